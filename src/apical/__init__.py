@@ -1,0 +1,59 @@
+"""Apical: the left ventricle and the mitral valve in apical echocardiography cine.
+
+Research software, not a medical device. Each name is imported on first use, so that
+`import apical` is quick; none of them imports PyTorch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from apical.core.clip import Clip
+    from apical.core.errors import ApicalError
+    from apical.core.measurement import Beat, Measurement
+    from apical.core.segmentation import Segmentation, Valve
+    from apical.io.read import read
+    from apical.pipeline.analyze import Analysis, analyze
+    from apical.valve.rnmf import rnmf
+    from apical.valve.segment import segment_valve
+    from apical.ventricle.segment import segment
+
+__version__ = "0.1.0"
+__all__ = [
+    "Analysis",
+    "ApicalError",
+    "Beat",
+    "Clip",
+    "Measurement",
+    "Segmentation",
+    "Valve",
+    "analyze",
+    "read",
+    "rnmf",
+    "segment",
+    "segment_valve",
+]
+_HOMES = {
+    "Analysis": "pipeline.analyze",
+    "ApicalError": "core.errors",
+    "Beat": "core.measurement",
+    "Clip": "core.clip",
+    "Measurement": "core.measurement",
+    "Segmentation": "core.segmentation",
+    "Valve": "core.segmentation",
+    "analyze": "pipeline.analyze",
+    "read": "io.read",
+    "rnmf": "valve.rnmf",
+    "segment": "ventricle.segment",
+    "segment_valve": "valve.segment",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'apical' has no attribute {name!r}")
+    return getattr(import_module(f"apical.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Many files: inventory, workers and resuming."""

@@ -1,0 +1,1 @@
+"""Frozen types and errors that every other layer shares."""

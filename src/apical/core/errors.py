@@ -1,0 +1,20 @@
+"""Errors. Their messages give what was found and the remedy, and never a clip's path."""
+
+STILL = "a single frame, not a cine"
+DOPPLER = "colour Doppler, not a plain 2-D cine"
+
+
+class ApicalError(Exception):
+    """Input that Apical cannot use."""
+
+
+class RefusedError(ApicalError):
+    """A sound file that holds nothing to measure, such as a report or a text file."""
+
+
+def frames_missing(found: int, expected: int) -> ApicalError:
+    """The error for a file that ends early."""
+    return ApicalError(
+        f"frames are missing: found {found} of {expected}, so the file is cut short or damaged; "
+        "export it again"
+    )

@@ -1,0 +1,51 @@
+"""What the ventricle's and the valve's segmenters return."""
+
+from dataclasses import dataclass, field
+
+from apical.core.arrays import Array, Box
+from apical.core.clip import View
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The network's raw output, and what it says of how far to trust the labels."""
+
+    scores: Array = field(repr=False)
+    """uint8 (time, class, row, column): log-probabilities on the upright crop, 255 the likeliest."""
+    box: Box
+    """Where that crop lies in the clip."""
+    confidence: Array = field(repr=False)
+    """For each frame, the Dice that the cavity's probabilities expect of their own outline."""
+    thumbnails: Array = field(repr=False)
+    """The upright crop's frames, much reduced, for checks that do not rest on the network."""
+    view: View
+    apical_probability: float
+    """That the clip is an apical four- or two-chamber view at all."""
+    self_agreement: float
+    """The cavity's Dice between the wide look and the close one."""
+    model_sha256: str
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Labels on the clip's own grid: 0 none, 1 cavity, 2 myocardium, 3 atrium."""
+
+    labels: Array = field(repr=False)
+    sector: Array | None = field(default=None, repr=False)
+    """bool (row, column): the ultrasound fan."""
+    apex_down: bool = False
+    mirrored: bool = False
+    evidence: Evidence | None = None
+    """None for labels that came from elsewhere."""
+
+
+@dataclass(frozen=True, eq=False)
+class Valve:
+    """The mitral leaflets in every frame."""
+
+    mask: Array = field(repr=False)
+    """bool, in the shape of the clip's frames."""
+    window: Box
+    """Where the leaflets move; the median window if it follows the annulus."""
+    windows: Array = field(repr=False)
+    """(time, 4): each frame's window."""

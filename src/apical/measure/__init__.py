@@ -1,0 +1,1 @@
+"""From outlines to beats, volumes, ejection fraction and annular excursion."""

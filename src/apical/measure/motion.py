@@ -1,0 +1,47 @@
+"""What the pixels say about motion and visibility, apart from any outline."""
+
+import cv2
+import numpy as np
+
+from apical.core.arrays import Array, spread_indices
+
+_FRAMES_FOR_SMOOTHNESS = 10
+
+
+def spatial_coherence(thumbnails: Array) -> float:
+    """The share of the change between frames that covers areas, as moving walls do.
+
+    Fresh noise on a still picture gives about 1/16, and identical frames give 0.
+    """
+    changes = _changes(thumbnails[spread_indices(len(thumbnails), 64)])
+    count, rows, cols = changes.shape
+    blocks = changes[:, : rows // 4 * 4, : cols // 4 * 4].reshape(count, rows // 4, 4, -1, 4)
+    return float(np.square(blocks.mean((2, 4))).mean() / (np.square(changes).mean() + 1e-6))
+
+
+def temporal_coherence(thumbnails: Array) -> float | None:
+    """How much each frame's change resembles the last one's; about 0 for fresh noise."""
+    if len(thumbnails) < _FRAMES_FOR_SMOOTHNESS:
+        return None
+    changes = _changes(thumbnails[:256])
+    return float((changes[1:] * changes[:-1]).mean() / (np.square(changes).mean() + 1e-6))
+
+
+def visibility(thumbnails: Array) -> Array:
+    """How much of the clip's usual detail each frame has, where 1 is the median frame's."""
+    detail = np.empty(len(thumbnails))
+    inside = cv2.erode((thumbnails.max(0) > 0).view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    for index, frame in enumerate(thumbnails):
+        image = frame.astype(np.float32)
+        band = cv2.blur(image, (2, 2)) - cv2.blur(image, (6, 6))
+        detail[index] = np.abs(band[inside]).sum()
+    return np.asarray(detail / (np.median(detail) + 1e-6))
+
+
+def _changes(thumbnails: Array) -> Array:
+    """Each frame less the mean frame, once flicker in gain and offset is fitted out."""
+    frames = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
+    mean = frames.mean(0)
+    basis = np.linalg.qr(np.stack([mean, mean > 0], axis=1))[0]
+    changes = frames - mean
+    return np.asarray((changes - changes @ basis @ basis.T).reshape(thumbnails.shape))

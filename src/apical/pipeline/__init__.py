@@ -1,0 +1,1 @@
+"""From a clip to its analysis, and from analyses to a study."""

@@ -1,0 +1,1 @@
+"""Find the ultrasound fan, and crop and resample it for the network."""

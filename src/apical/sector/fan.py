@@ -1,0 +1,115 @@
+"""Find the ultrasound fan among banners, text, rulers and the ECG."""
+
+import cv2
+import numpy as np
+
+from apical.core.arrays import Array, spread_indices
+
+_SAMPLED_FRAMES = 12
+_WORKING_SIZE = 256
+_FRAMES_TO_TRUST_MOTION = 4
+
+
+def find_sector(frames: Array) -> Array:
+    """A bool mask, (row, column), of the fan; the whole frame where nothing stands out.
+
+    Tissue differs from the background, whatever grey that is, and is neither flat like a banner
+    nor thin like text. In a cine it also changes with time. The fan is the convex hull of that.
+    """
+    shape = frames.shape[1:]
+    step = max(1, round(max(shape) / _WORKING_SIZE))
+    size = (max(1, shape[1] // step), max(1, shape[0] // step))
+    chosen = spread_indices(len(frames), _SAMPLED_FRAMES)
+    small = np.stack([_shrunk(frames[index], step, size) for index in chosen])
+    brightest, darkest = small.max(axis=0), small.min(axis=0)
+    background = _background_grey(brightest, darkest)
+    lit = (brightest > background + 1) | (darkest.astype(int) < background - 1)
+    graphics = _graphics(frames[chosen[0]], frames[chosen[len(chosen) // 2]], step, size)
+    lit &= ~graphics
+
+    body = None
+    if len(chosen) >= _FRAMES_TO_TRUST_MOTION:
+        body = _largest_body(lit & _moving(brightest, darkest), enough=0.05)
+    if body is None:
+        body = _largest_body(lit & ~_flat(brightest, darkest), enough=0.02)
+    if body is None:
+        return np.ones(shape, bool)
+    if len(chosen) > 1:
+        return _hull_mask(body, shape) & ~_enlarged(graphics.view(np.uint8) * np.uint8(255), shape)
+    return _hull_mask(body, shape)
+
+
+def _graphics(first: Array, later: Array, step: int, size: tuple[int, int]) -> Array:
+    """Burned-in lettering: strokes far brighter than both their sides, which do not change.
+
+    The beam blurs tissue, so nothing in it is as sharp. On a coarse grid tissue can be, and there
+    the rule is not applied.
+    """
+    if max(first.shape) < 300:
+        return np.zeros(size[::-1], bool)
+    across, down = np.ones((1, 5), np.uint8), np.ones((5, 1), np.uint8)
+    stroke = cv2.min(*(cv2.morphologyEx(each, cv2.MORPH_TOPHAT, across) for each in (first, later)))
+    edge = cv2.morphologyEx(first, cv2.MORPH_GRADIENT, down[:3])
+    sharp = (cv2.min(stroke, edge) > 0.55 * int(first.max())) & (cv2.absdiff(first, later) < 12)
+    found = _shrunk(sharp.view(np.uint8) * np.uint8(255), step, size) > 0
+    return np.asarray(cv2.dilate(found.view(np.uint8), np.ones((5, 5), np.uint8)) > 0)
+
+
+def _shrunk(frame: Array, step: int, size: tuple[int, int]) -> Array:
+    """Block means. What does not divide is trimmed from both sides, to keep flips symmetric."""
+    top, left = (frame.shape[0] - size[1] * step) // 2, (frame.shape[1] - size[0] * step) // 2
+    whole_blocks = frame[max(top, 0) :, max(left, 0) :][: size[1] * step, : size[0] * step]
+    return cv2.resize(whole_blocks, size, interpolation=cv2.INTER_AREA)
+
+
+def _background_grey(brightest: Array, darkest: Array) -> int:
+    """The commonest grey of the flat, still pixels, or black in an image that is all tissue."""
+    still = brightest[_flat(brightest, darkest) & (brightest < 250)]
+    counts = np.bincount(still, minlength=1)
+    return int(counts.argmax()) if counts.max() > 0.03 * brightest.size else 0
+
+
+def _flat(brightest: Array, darkest: Array) -> Array:
+    kernel = np.ones((3, 3), np.uint8)
+    return np.asarray(cv2.dilate(brightest, kernel) - cv2.erode(darkest, kernel) <= 1)
+
+
+def _moving(brightest: Array, darkest: Array) -> Array:
+    """Where grey changes by more than a video codec makes static text flicker."""
+    change = brightest - darkest
+    contrast = int(brightest.max()) - int(darkest.min())
+    return np.asarray(change > max(1, 0.008 * contrast))
+
+
+def _largest_body(mask: Array, *, enough: float) -> Array | None:
+    """The largest thick part of a mask, with the thick parts that lie in or against its hull."""
+    radius = max(1, round(max(mask.shape) / 80))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    dense = cv2.medianBlur(mask.astype(np.uint8), 3)
+    thick = cv2.morphologyEx(dense, cv2.MORPH_OPEN, disc)
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(thick, connectivity=4)
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    if count < 2 or areas.max() < enough * mask.size:
+        return None
+    body = parts == 1 + areas.argmax()
+    touching = np.unique(parts[_hull_mask(body, mask.shape)])
+    solid = stats[:, cv2.CC_STAT_AREA] > 0.25 * areas.max()
+    wide = stats[:, cv2.CC_STAT_WIDTH] > 4 * stats[:, cv2.CC_STAT_HEIGHT]
+    kept = np.union1d(touching, np.flatnonzero(solid & ~wide))
+    core = np.isin(parts, kept[kept > 0]).astype(np.uint8)
+    # Opening blunted the fan's tip and corners; give them back.
+    return np.asarray((cv2.dilate(core, disc) & dense) > 0)
+
+
+def _hull_mask(body: Array, shape: tuple[int, ...]) -> Array:
+    """The convex hull of a small mask, filled on a grid of `shape`."""
+    contours, _ = cv2.findContours(
+        body.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    hull = np.zeros(body.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(contours)), 255)
+    return _enlarged(hull, shape)
+
+
+def _enlarged(mask: Array, shape: tuple[int, ...]) -> Array:
+    return np.asarray(cv2.resize(mask, (shape[1], shape[0])) > 127)

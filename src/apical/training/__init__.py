@@ -1,0 +1,1 @@
+"""The OSA network and its trainer. No other package imports PyTorch."""

@@ -1,0 +1,195 @@
+"""Draw training batches: short clips, seen as the two looks of inference see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+
+from apical.core.arrays import Array
+from apical.core.labels import ATRIUM, CAVITY
+from apical.sector.crop import OVERSAMPLING, Crop, Preprocessing, average_down
+from apical.training.appearance import fade, open_valve, restyle
+from apical.training.deformation import draw_phases, identity_map, warp
+from apical.training.examples import LABEL_STEP, Example
+from apical.training.network import OUTPUT_STRIDE
+
+T = TypeVar("T")
+
+_CLIP_LENGTHS = {1: 0.08, 2: 0.64, 3: 0.12, 4: 0.1, 8: 0.06}
+_WIDE_SHARE = 0.18
+_NOT_APICAL_SHARE = 0.06
+_VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
+_COARSE = 16
+
+
+class Batch(NamedTuple, Generic[T]):
+    """Clips of one length. The first axis is the clip, and the second the frame."""
+
+    images: T
+    targets: T
+    """Each class's share of each output pixel."""
+    known: T
+    """Whether each class was drawn in each frame; all false in an unlabelled frame."""
+    distances: T
+    """Signed distance from the cavity's outline, negative inside, in output pixels."""
+    views: T
+    """Which of four-chamber, two-chamber and neither a clip may be."""
+    mirrored: T
+    """1 for a mirrored clip, -1 for a plain one, 0 where that is unknown."""
+
+
+@dataclass
+class Sampler:
+    """The batch for each step. It depends on the seed and the step alone, so resuming is exact."""
+
+    examples: Sequence[Example]
+    preprocessing: Preprocessing
+    frames_per_batch: int
+    seed: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        self._size = np.array([self.preprocessing.cols, self.preprocessing.rows])
+        self._coarse = identity_map(*(self._size[::-1] // _COARSE))
+        self._fine = identity_map(*(self._size[::-1] * OVERSAMPLING))
+
+    def __getitem__(self, step: int) -> tuple[Batch[Array], Array]:
+        """A batch, and the frames that warm the state up."""
+        rng = np.random.default_rng([*self.seed, step])
+        length = int(rng.choice(list(_CLIP_LENGTHS), p=list(_CLIP_LENGTHS.values())))
+        chosen = rng.integers(len(self.examples), size=max(1, self.frames_per_batch // length))
+        clips = [self._clip(self.examples[index], length, rng) for index in chosen]
+        there_and_back = np.r_[np.arange(length), np.arange(length)[::-1]]
+        past = int(rng.choice([0, length, 6, 12], p=[0.1, 0.4, 0.35, 0.15]))
+        warm_up = np.resize(there_and_back, past)[::-1].copy()
+        return Batch(*(np.stack(parts) for parts in zip(*clips, strict=True))), warm_up
+
+    def _clip(self, example: Example, length: int, rng: np.random.Generator) -> Batch[Array]:
+        apical = not example.upright or rng.random() > _NOT_APICAL_SHARE
+        wide = rng.random() < (_WIDE_SHARE if apical else 0.7)
+        mirrored = rng.random() < (0.45 if wide else 0.08)
+        look = self.preprocessing.wide_box if wide else self.preprocessing.close_box
+        box = look(example.sector if wide else example.heart, (1.0, 1.0))
+        apex_down = not apical and rng.random() < 0.35
+        zoom = rng.uniform(-0.22, 0.28) if wide else rng.normal(0.01, 0.07)
+        coordinates = self._coordinates(Crop(box, apex_down, mirrored), zoom, 0, rng)
+        content = coordinates if apical or apex_down else self._other_view(example, rng)
+        images, labels, known = self._frames(example, content, length, rng)
+        coordinates = self._resized(coordinates, OUTPUT_STRIDE)
+        inside, angles, in_depth = self._fan(example, coordinates, rng)
+        labels[..., ATRIUM - 1] *= in_depth
+
+        if length > 1 and rng.random() < (0.35 if length > 2 else 0.04):
+            fade(images[rng.integers(length)], rng)
+        styled = restyle(images, angles, rng) if rng.random() < 0.8 else images.astype(np.uint8)
+        table = self.preprocessing.grey_table(styled, inside)
+        table = (255 * (table / 255) ** np.exp(rng.normal(0, 0.12))).round().astype(np.uint8)
+        styled = np.stack([cv2.LUT(image, table) & inside for image in styled])
+
+        targets = np.empty((length, 4, *labels.shape[1:3]), np.float32)
+        np.multiply(labels.transpose(0, 3, 1, 2), np.float32(1 / 255), out=targets[:, 1:])
+        targets[:, 0] = np.maximum(1 - targets[:, 1:].sum(1), 0)
+        distances = np.stack([_signed_distance(each[..., CAVITY - 1] > 127) for each in labels])
+        views = np.array(_VIEWS[example.view] if apical else (0, 0, 1), np.float32)
+        side = np.array((1 if mirrored else -1) * (apical and example.upright), np.float32)
+        return Batch(styled, targets, known & apical, distances, views, side)
+
+    def _other_view(self, example: Example, rng: np.random.Generator) -> Array:
+        """What fills an upright fan without being apical: a heart on its side, or bare tissue."""
+        if rng.random() < 0.6:
+            box = self.preprocessing.close_box(example.heart, (1.0, 1.0))
+            turn = rng.choice([-1, 1]) * rng.uniform(1.0, 2.3)
+            return self._coordinates(Crop(box), rng.uniform(-0.4, 0.2), turn, rng)
+        depth, width = example.inside.shape
+        row, col = int(depth * rng.uniform(0.2, 0.7)), int(width * rng.uniform(0.25, 0.55))
+        patch = Crop((row, col, row + depth // 4, col + depth // 5))
+        return self._coordinates(patch, 0, rng.normal(0, 0.6), rng)
+
+    def _coordinates(self, crop: Crop, zoom: float, turn: float, rng: np.random.Generator) -> Array:
+        """Where each oversampled pixel lies in the example, once a crop is jittered and bent."""
+        cols, rows = self._size * OVERSAMPLING
+        to_source = crop.to_source(rows, cols)
+        centre = to_source @ ((cols - 1) / 2, (rows - 1) / 2, 1)
+        turn += rng.normal(0, 0.11)
+        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+        linear = rotation * np.exp(zoom + rng.normal(0, 0.05, 2))
+        size = np.array([crop.box[3] - crop.box[1], crop.box[2] - crop.box[0]])
+        moved = linear @ to_source
+        moved[:, 2] += centre + rng.normal(0, (0.055, 0.03)) * size - linear @ centre
+        knots = rng.standard_normal((5, 4, 2), np.float32)
+        knots *= size[1] * rng.uniform(0, 0.014)
+        bend = cv2.resize(knots, self._coarse.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return np.asarray(cv2.transform(self._fine, moved) + cv2.resize(bend, (cols, rows)))
+
+    def _frames(
+        self, example: Example, coordinates: Array, length: int, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array]:
+        """Float images, soft labels and known classes: real frames, or a pair deformed."""
+        if example.motion is None:
+            indices, reaches = _real_frames(example, length, rng), np.zeros(length)
+        else:
+            phases = draw_phases(length, rng)
+            indices = (phases + rng.uniform(-0.15, 0.15, length) > 0.5).astype(int)
+            reaches = np.abs(phases - indices)
+        drift = rng.normal(0, len(example.inside) * 0.003, (length, 2)).cumsum(0) * (length > 2)
+        images, labels = [], []
+        for index, reach, shift in zip(indices, reaches, drift, strict=True):
+            where = coordinates
+            if length > 2 or reach:
+                offsets = np.zeros_like(self._coarse) + shift.astype(np.float32)
+                if example.motion is not None and reach:
+                    offsets += reach * self._motion(example, example.motion[index], coordinates)
+                where = coordinates + cv2.resize(offsets, self._fine.shape[1::-1])
+            image = average_down(warp(example.frames[index], where)).astype(np.float32)
+            soft = example.soft_labels[index]
+            label_at = (self._resized(where, OUTPUT_STRIDE) + 0.5) / LABEL_STEP - 0.5
+            label = warp(np.zeros((1, 1, 3), np.uint8) if soft is None else soft, label_at)
+            if example.motion is not None and example.upright and reach and rng.random() < 0.5:
+                open_valve(image, label, rng)
+            images.append(image)
+            labels.append(label)
+        return np.clip(images, 0, 255), np.stack(labels), example.known[indices]
+
+    def _motion(self, example: Example, field: Array, coordinates: Array) -> Array:
+        size = np.array(example.inside.shape[::-1], np.float32)
+        on_field = self._resized(coordinates, _COARSE) * (len(field) / size) - 0.5
+        return np.asarray(warp(field, on_field) * size)
+
+    def _fan(
+        self, example: Example, coordinates: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array]:
+        """The sector, at times narrowed or cut short; beam angles; and what is within depth."""
+        top, left, bottom, right = example.sector
+        x, y = coordinates[..., 0] - (left + right) / 2, coordinates[..., 1] - top
+        angles = np.arctan2(x, y + 1)
+        inside = warp(example.inside, coordinates)
+        in_depth = np.ones(inside.shape, bool)
+        if example.upright and rng.random() < 0.12:
+            inside *= np.abs(angles) < rng.uniform(0.45, 0.7)
+        if example.upright and rng.random() < 0.12:
+            base = example.cavity[2] + 0.1 * (example.cavity[2] - example.cavity[0])
+            in_depth = np.hypot(x, y) < rng.uniform(min(base, bottom), bottom) - top
+        size = tuple(self._size)
+        inside = cv2.compare(cv2.resize(inside * in_depth, size), np.array(127.0), cv2.CMP_GT)
+        return inside, cv2.resize(angles, size), in_depth
+
+    def _resized(self, coordinates: Array, stride: int) -> Array:
+        return cv2.resize(coordinates, tuple(self._size // stride))
+
+
+def _real_frames(example: Example, length: int, rng: np.random.Generator) -> Array:
+    """A run of real frames, played to and fro at any speed, that holds a labelled one."""
+    count = len(example.frames)
+    anchor = rng.choice(np.flatnonzero(example.known[:, CAVITY]))
+    stride = rng.integers(count) * rng.choice([-1, 1])
+    period = max(1, 2 * count - 2)
+    places = (anchor + stride * (np.arange(length) - rng.integers(length))) % period
+    return np.asarray(np.minimum(places, period - places))
+
+
+def _signed_distance(mask: Array) -> Array:
+    inside, outside = (
+        cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 3) for part in (mask, ~mask)
+    )
+    return np.asarray(np.clip(outside - inside, -10, 10))

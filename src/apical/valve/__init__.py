@@ -1,0 +1,1 @@
+"""The mitral valve, by robust non-negative matrix factorisation (Dukler et al.)."""

@@ -1,0 +1,37 @@
+"""End-diastole and end-systole from RNMF's H, with no trained model (the paper's section 3.1)."""
+
+import numpy as np
+
+from apical.core.arrays import Array
+from apical.core.measurement import Span
+from apical.valve.continuity import stretches
+from apical.valve.rnmf import rnmf
+from apical.valve.window import SPARSITY, as_matrix
+
+
+def filling_curve(frames: Array, ventricle: Array | None = None) -> Array:
+    """How much each frame resembles the diastolic end-member rather than the systolic one.
+
+    It peaks at ED and dips at ES. The paper does not say which end-member is which: here it is the
+    one that is darker over the `ventricle` mask, since a full ventricle shows more blood.
+    """
+    factors = rnmf(as_matrix(frames), 2, SPARSITY, tolerance=1e-2)
+    share = factors.H[0] / (factors.H.sum(0) + 1e-12)
+    region = slice(None) if ventricle is None else ventricle.ravel()
+    first, second = factors.W[region].sum(0) / (factors.W.sum(0) + 1e-12)
+    curve = (share - share.mean()) / (share.std() + 1e-12)
+    return np.asarray(curve if first < second else -curve, float)
+
+
+def drifting_filling_curve(frames: Array, ventricle: Array, stretch_frames: int = 60) -> Array:
+    """The same for a long clip, in which two end-members would describe the drift instead."""
+    parts = stretches(len(frames), stretch_frames)
+    return np.concatenate([filling_curve(frames[part], ventricle) for part in parts])
+
+
+def confirms(frames: Array, span: Span) -> bool:
+    """Whether a beat's ED and ES lie towards opposite end-members of the frames round it."""
+    first, last = sorted(span.frames)
+    start = max(0, first - (last - first) // 2)
+    curve = filling_curve(frames[start : last + 1 + (last - first) // 2])
+    return bool(abs(curve[first - start] - curve[last - start]) > 0.4 * np.ptp(curve))

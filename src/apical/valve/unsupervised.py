@@ -1,0 +1,138 @@
+"""The paper's method on a whole clip, with no trained model.
+
+Beyond the paper, the window is sized by the sector's depth, and is found afresh in each stretch
+of a long clip so that it follows a drifting probe.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from apical.core.arrays import Array, Box, bounding_box, box_slices, spread_indices
+from apical.core.clip import Clip
+from apical.core.segmentation import Valve
+from apical.sector.crop import Crop
+from apical.valve.continuity import keep_continuous, stretches
+from apical.valve.decompose import decompose
+from apical.valve.rnmf import rnmf
+from apical.valve.window import as_matrix, median_window
+
+WINDOW_SHARE = (0.18, 0.22)
+"""The window's height and width over the sector's depth."""
+_SEARCH_ROWS, _STRETCH_FRAMES = 96, 50
+_PATCH, _PATCH_MARGIN = (56, 66), 8
+_PATCH_PERCENTS = (9.0, 8.0)
+
+
+@dataclass(frozen=True, eq=False)
+class SectorView:
+    """A clip's sector on square pixels, from 0 to about 1, as the paper's algorithms take it."""
+
+    clip: Clip
+    sector: Array
+    rows: int = _SEARCH_ROWS
+
+    @property
+    def box(self) -> Box:
+        """The sector's place in the clip."""
+        return bounding_box(self.sector) or (0, 0, *self.sector.shape)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The grid's size."""
+        height, width = np.subtract(self.box[2:], self.box[:2]) * self.clip.pixel_size
+        return self.rows, int(np.clip(round(self.rows * width / height), self.rows // 2, 3 * self.rows))
+
+    @property
+    def step(self) -> Array:
+        """Clip pixels for each of the grid's, as (row, column)."""
+        return np.asarray(np.subtract(self.box[2:], self.box[:2]) / self.shape)
+
+    def inside(self) -> Array:
+        """The sector on the grid."""
+        return Crop(self.box).sample(self.sector[None].view(np.uint8), *self.shape)[0] > 0
+
+    def frames(self, part: slice = slice(None)) -> Array:
+        """Some or all of the frames."""
+        return unit_scaled(Crop(self.box).sample(self.clip.frames[part], *self.shape) * self.inside())
+
+
+def unit_scaled(frames: Array) -> Array:
+    """Frames as float32 with their bright tissue near 1, whatever the gain."""
+    white = np.percentile(frames[spread_indices(len(frames), 4)], 99.5)
+    return np.asarray(frames / np.float32(max(white, 8)))
+
+
+def unsupervised_valve(clip: Clip, sector: Array) -> Valve:
+    """Algorithms 2 and 3, stretch by stretch."""
+    view = SectorView(clip, sector)
+    parts = stretches(len(clip.frames), _STRETCH_FRAMES)
+    size = np.rint(np.multiply(WINDOW_SHARE, view.rows)).astype(int)
+    scores = np.stack([_window_scores(view.frames(part), view.inside(), size) for part in parts])
+    windows = np.empty((len(clip.frames), 4), int)
+    mask = np.zeros(clip.frames.shape, bool)
+    for part, corner in zip(parts, _best_path(scores), strict=True):
+        first = np.rint(corner * view.step + view.box[:2]).clip(0, np.subtract(sector.shape, 1))
+        last = np.rint(first + size * view.step).clip(first + 1, sector.shape)
+        windows[part] = np.r_[first, last]
+        _segment_window(clip.frames[part], median_window(windows[part]), mask[part])
+    return Valve(mask, median_window(windows), windows)
+
+
+def leaflet_evidence(frames: Array) -> Array:
+    """What is thin, sparse under RNMF, quick, and set in dark blood.
+
+    Walls are also in the plain sparse term, and when bright they outweigh the valve.
+    """
+    thick = np.stack([cv2.morphologyEx(f, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) for f in frames])
+    thin = as_matrix(frames - thick)
+    sparse = rnmf(thin, min(2, max(1, len(frames) - 1)), 0.1, tolerance=1e-2).S.T.reshape(frames.shape)
+    if len(frames) > 2:
+        sparse[1:-1] = np.maximum(sparse[1:-1] - np.minimum(sparse[2:], sparse[:-2]), 0)
+    return np.asarray(sparse / (thick + 0.15))
+
+
+def _window_scores(frames: Array, inside: Array, size: Array) -> Array:
+    """The squared Frobenius norm of the evidence in the window with each top left corner.
+
+    One factorisation serves every window, where Algorithm 2 makes one for each. The mitral valve
+    lies under the probe and the tricuspid to one side, so the middle is mildly preferred.
+    """
+    core = cv2.erode(inside.view(np.uint8), np.ones((7, 7), np.uint8))
+    energy = np.square(leaflet_evidence(frames)).mean(0) * core
+    sums = cv2.integral(energy.astype(float))
+    rows, cols = size
+    scores = sums[rows:, cols:] - sums[:-rows, cols:] - sums[rows:, :-cols] + sums[:-rows, :-cols]
+    down, across = (np.arange(n) - (n - 1) / 2 for n in scores.shape)
+    prior = np.exp(-(down[:, None] ** 2 / 0.4**2 + across**2 / 0.25**2) / (2 * len(inside) ** 2))
+    return np.asarray(scores * prior / (scores.max() + 1e-12))
+
+
+def _best_path(scores: Array) -> list[Array]:
+    """Each stretch's best corner, given that a probe drifts slowly and does not jump."""
+    reach = _SEARCH_ROWS // 16
+    totals = scores.astype(np.float32)
+    for index in range(1, len(totals)):
+        totals[index] += cv2.dilate(totals[index - 1], np.ones((2 * reach + 1,) * 2, np.uint8))
+    path: list[Array] = []
+    grid = np.indices(scores.shape[1:])
+    for total in totals[::-1]:
+        near = (np.abs(grid.T - path[-1]).max(-1).T <= reach) if path else True
+        path.append(np.array(np.unravel_index(np.where(near, total, -1).argmax(), total.shape)))
+    return path[::-1]
+
+
+def _segment_window(frames: Array, window: Box, mask: Array) -> None:
+    """Algorithm 3 on the window and a margin round it, at a finer scale than the search."""
+    inner = np.subtract(_PATCH, 2 * _PATCH_MARGIN)
+    size = np.subtract(window[2:], window[:2])
+    row, col = np.rint(_PATCH_MARGIN * size / inner).astype(int).tolist()
+    crop = Crop((window[0] - row, window[1] - col, window[2] + row, window[3] + col))
+    middle = (_PATCH_MARGIN, _PATCH_MARGIN, _PATCH[0] - _PATCH_MARGIN, _PATCH[1] - _PATCH_MARGIN)
+    patches = unit_scaled(crop.sample(frames, *_PATCH))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
+    thin = np.stack([cv2.morphologyEx(cv2.blur(each, (3, 3)), cv2.MORPH_TOPHAT, disc) for each in patches])
+    found = decompose(thin, middle, _PATCH_PERCENTS).mask[:, *box_slices(middle)]
+    for leaflets, out in zip(keep_continuous(found, inner[1] // 5), mask, strict=True):
+        out[box_slices(window)] = cv2.resize(leaflets.view(np.uint8) * np.uint8(255), size[::-1]) > 127

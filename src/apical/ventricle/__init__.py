@@ -1,0 +1,1 @@
+"""Run the OSA model in ONNX Runtime."""

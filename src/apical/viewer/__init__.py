@@ -1,0 +1,1 @@
+"""The local page for reviewing and correcting results."""
