@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from apical.core.measurement import Beat, Measurement
     from apical.core.segmentation import Segmentation, Valve
     from apical.io.read import read
-    from apical.pipeline.analyze import Analysis, analyze
+    from apical.pipeline.analysis import Analysis
+    from apical.pipeline.analyze import analyze
     from apical.valve.rnmf import rnmf
     from apical.valve.segment import segment_valve
     from apical.ventricle.segment import segment
@@ -34,7 +35,7 @@ __all__ = [
     "segment_valve",
 ]
 _HOMES = {
-    "Analysis": "pipeline.analyze",
+    "Analysis": "pipeline.analysis",
     "ApicalError": "core.errors",
     "Beat": "core.measurement",
     "Clip": "core.clip",

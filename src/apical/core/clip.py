@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from apical.core.arrays import Array, Spacing
 from apical.core.errors import ApicalError
-
-View: TypeAlias = Literal["A4C", "A2C"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from apical.core.arrays import Array, Box
-from apical.core.clip import View
+from apical.core.settings import View
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from apical.core.clip import View
+from apical.core.settings import View
 from apical.core.errors import ApicalError
 from apical.datasets.cases import SPLITS, Annotation, Case, LabelledClip, hashed_split
 from apical.io.volume import Volume, read_metaimage, read_nifti

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from apical.core.arrays import Array
-from apical.core.clip import Clip, View
+from apical.core.clip import Clip
+from apical.core.settings import View
 from apical.core.errors import ApicalError
 from apical.core.labels import STRUCTURES
 

@@ -97,4 +97,4 @@ def _count_frames(file: BinaryIO, kind: str | None) -> int:
 
 def _open(file: BinaryIO, kind: str | None) -> InputContainer:
     file.seek(0)
-    return av.open(file, "r", format=kind, container_options=_OPTIONS, metadata_errors="ignore")
+    return av.open(file, "r", format=kind, container_options=_OPTIONS)

@@ -14,7 +14,7 @@ class Recipe:
     architecture: Architecture = field(default_factory=Architecture)
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     loss: LossWeights = field(default_factory=LossWeights)
-    steps: int = 40_000
+    steps: int = 48_000
     frames_per_batch: int = 24
     learning_rate: float = 3e-3
     weight_decay: float = 0.05

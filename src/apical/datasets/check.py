@@ -1,0 +1,2 @@
+def checked_map(f, cases):
+    return map(f, cases)

@@ -1,0 +1,1 @@
+"""Pictures of the sector alone, with outlines and curves."""

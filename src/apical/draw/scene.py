@@ -1,0 +1,78 @@
+"""The sector alone, on square pixels of a modest size: all that any picture may show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from apical.core.arrays import Array, Box, bounding_box, box_slices
+from apical.core.clip import Clip
+from apical.core.labels import ATRIUM, MYOCARDIUM
+from apical.core.segmentation import Segmentation, Valve
+from apical.sector.crop import Crop
+
+_MOST_ROWS, _MOST_COLS, _FEWEST_ROWS = 384, 560, 256
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where the scene's grid lies in the clip."""
+
+    box: Box
+    rows: int
+    cols: int
+
+    def place(self, points: Array) -> Array:
+        """(row, column) in the clip to (row, column) on this grid."""
+        to_clip = Crop(self.box).to_source(self.rows, self.cols)
+        return np.asarray((points - to_clip[::-1, 2]) / to_clip.diagonal()[::-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Frames and overlays, each made when it is asked for."""
+
+    stage: Stage
+    frame: Callable[[int], Array]
+    layers: dict[str, Callable[[int], Sequence[Sequence[int]]]]
+    """For each structure but the cavity, a frame's polygons, each as x, y, x, y..."""
+
+
+def make_scene(
+    clip: Clip, sector: Array, anatomy: Segmentation | None, valve: Valve | None
+) -> Scene:
+    """Black out all that is not the sector: banners, text, rulers and the ECG."""
+    whole = (0, 0, sector.shape[0], sector.shape[1])
+    box = bounding_box(sector) or whole
+    height, width = np.subtract(box[2:], box[:2]) * clip.pixel_size
+    rows = np.clip(height / min(clip.pixel_size), _FEWEST_ROWS, _MOST_ROWS)
+    zoom = min(rows / height, _MOST_COLS / width)
+    # Video codecs need even sides.
+    stage = Stage(box, max(2, round(height * zoom / 2) * 2), max(2, round(width * zoom / 2) * 2))
+    inside = sector[box_slices(box)].view(np.uint8) * np.uint8(255)
+
+    def frame(index: int) -> Array:
+        image = clip.frames[index][box_slices(box)] & inside
+        while len(image) > 2 * stage.rows:
+            image = cv2.resize(image, (-(-image.shape[1] // 2), -(-len(image) // 2)))
+        return cv2.resize(image, (stage.cols, stage.rows))
+
+    layers: dict[str, Callable[[int], Sequence[Sequence[int]]]] = {}
+    if anatomy:
+        labels, near = anatomy.labels, anatomy.evidence.box if anatomy.evidence else whole
+        near = tuple(np.clip(near, 0, whole[2:] * 2).tolist())
+        layers["myocardium"] = lambda i: _polygons(labels[i], MYOCARDIUM, near, stage)
+        layers["atrium"] = lambda i: _polygons(labels[i], ATRIUM, near, stage)
+    if valve:
+        layers["valve"] = lambda i: _polygons(valve.mask[i], True, tuple(valve.windows[i]), stage)
+    return Scene(stage, frame, layers)
+
+
+def _polygons(image: Array, value: int, near: Box, stage: Stage) -> list[list[int]]:
+    mask = (image[box_slices(near)] == value).view(np.uint8)
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    tolerance = 0.8 * max(1, (stage.box[2] - stage.box[0]) / stage.rows)
+    corners = (cv2.approxPolyDP(contour, tolerance, True)[:, 0, ::-1] for contour in contours)
+    placed = (stage.place(each + near[:2]) for each in corners if len(each) > 2)
+    return [np.rint(points[:, ::-1]).astype(int).ravel().tolist() for points in placed]
