@@ -48,13 +48,20 @@ class _Heart:
 
     def pixels(self, points: Array, drift: float) -> Array:
         """(x, y) in mm to OpenCV's fixed-point pixels."""
-        turn = np.array([[np.cos(self.tilt), np.sin(self.tilt)], [-np.sin(self.tilt), np.cos(self.tilt)]])
+        turn = np.array(
+            [[np.cos(self.tilt), np.sin(self.tilt)], [-np.sin(self.tilt), np.cos(self.tilt)]]
+        )
         placed = (points @ turn + self.apex + (drift, 0)) / SPACING_MM + (_SHAPE[1] / 2, 0)
         return np.asarray(np.rint(placed * 16), np.int32)
 
 
 def make_phantom(
-    seed: int, noise: str = "middle", *, frames: int = 48, squeeze: float = 1.0, drift_mm: float = 0.0
+    seed: int,
+    noise: str = "middle",
+    *,
+    frames: int = 48,
+    squeeze: float = 1.0,
+    drift_mm: float = 0.0,
 ) -> Phantom:
     """One heart for each seed. `squeeze` scales its contraction; the probe slides by `drift_mm`."""
     rng = np.random.default_rng(seed)
@@ -62,7 +69,9 @@ def make_phantom(
     highs = (92, 26, 17.5, 11, 0.17, 3.8, 0.75, 1.45, 0.12)
     length, radius, annulus, wall, shortening, *valve, tilt = rng.uniform(lows, highs)
     apex = (rng.uniform(-2, 6), rng.uniform(19, 25))
-    heart = _Heart(length, radius, annulus, wall, shortening, valve[0], valve[1], valve[2], tilt, apex)
+    heart = _Heart(
+        length, radius, annulus, wall, shortening, valve[0], valve[1], valve[2], tilt, apex
+    )
     rate, start = rng.uniform(60, 95), rng.random()
     rows, cols = np.indices(_SHAPE)
     across = cols - _SHAPE[1] / 2
@@ -71,13 +80,17 @@ def make_phantom(
     images, labels, leaflets = [], [], []
     for frame in range(frames):
         phase = (start + frame / _FPS * rate / 60) % 1
-        contraction = squeeze * np.interp(phase, (0, 0.1, 0.3, 0.38, 0.46, 0.62, 0.8, 1), (0, 0.2, 0.9, 1, 0.9, 0.3, 0.22, 0))
+        contraction = squeeze * np.interp(
+            phase, (0, 0.1, 0.3, 0.38, 0.46, 0.62, 0.8, 1), (0, 0.2, 0.9, 1, 0.9, 0.3, 0.22, 0)
+        )
         opening = np.interp(phase, (0.42, 0.52, 0.62, 0.74, 0.87, 0.98), (0, 1, 0.8, 0.45, 0.8, 0))
         drift = drift_mm * (frame / frames - 0.5)
         echo, label, leaflet = _draw(heart, float(contraction), float(opening), drift)
         carried = np.array([[1, 0, drift / SPACING_MM], [0, 1 - shortening * contraction, 0]])
         moved = cv2.warpAffine(tissue_speckle, carried, _SHAPE[::-1], borderMode=cv2.BORDER_REFLECT)
-        signal = cv2.GaussianBlur(echo, (0, 0), 1.4, sigmaY=0.8)[..., None] * (0.8 * moved + 0.6 * _speckle(rng))
+        signal = cv2.GaussianBlur(echo, (0, 0), 1.4, sigmaY=0.8)[..., None] * (
+            0.8 * moved + 0.6 * _speckle(rng)
+        )
         signal += NOISE_LEVELS[noise] * (0.6 * still_clutter + 0.8 * _speckle(rng))
         envelope = cv2.GaussianBlur(np.hypot(signal[..., 0], signal[..., 1]), (0, 0), 0.8)
         images.append(np.clip(105 * np.log1p(envelope / 0.12) - 20, 1, 255).astype(np.uint8) * fan)
@@ -87,7 +100,9 @@ def make_phantom(
     return Phantom(clip, np.stack(labels), np.stack(leaflets), rate)
 
 
-def _draw(heart: _Heart, contraction: float, opening: float, drift: float) -> tuple[Array, Array, Array]:
+def _draw(
+    heart: _Heart, contraction: float, opening: float, drift: float
+) -> tuple[Array, Array, Array]:
     """One frame's echo strength, labels and mitral leaflets."""
     length = heart.length * (1 - heart.shortening * contraction)
     radius, half = heart.radius * (1 - 0.27 * contraction), heart.annulus * (1 - 0.08 * contraction)
@@ -125,7 +140,11 @@ def _draw(heart: _Heart, contraction: float, opening: float, drift: float) -> tu
     def valve(centre: float, reach: float, thickness_mm: float, swing: float) -> Array:
         mask = np.zeros(_SHAPE, np.uint8)
         for side, share in ((-1, 1.22), (1, 0.85)):
-            angles = swing * heart.opening + (1 - swing) * np.linspace(-0.1, 0.45, 8) + swing * np.linspace(-0.25, 0.1, 8)
+            angles = (
+                swing * heart.opening
+                + (1 - swing) * np.linspace(-0.1, 0.45, 8)
+                + swing * np.linspace(-0.25, 0.1, 8)
+            )
             steps = np.c_[-side * np.cos(angles), -np.sin(angles)] * share * reach / 8
             points = np.r_[[(0, 0)], steps].cumsum(0) + np.array([centre + side * reach, length])
             thickness = round(thickness_mm / SPACING_MM) - 1
@@ -133,7 +152,9 @@ def _draw(heart: _Heart, contraction: float, opening: float, drift: float) -> tu
         return mask > 0
 
     blood = echo < 0.02
-    echo[valve(right, 0.85 * half, 0.8 * heart.leaflet_mm, min(1, 1.1 * opening))] = 0.8 * heart.leaflet_echo
+    echo[valve(right, 0.85 * half, 0.8 * heart.leaflet_mm, min(1, 1.1 * opening))] = (
+        0.8 * heart.leaflet_echo
+    )
     mitral = valve(0, half, heart.leaflet_mm, opening) & blood
     echo[mitral] = heart.leaflet_echo
     return echo, label, mitral

@@ -12,6 +12,10 @@ class RefusedError(ApicalError):
     """A sound file that holds nothing to measure, such as a report or a text file."""
 
 
+class LaterReleaseError(ApicalError):
+    """A stored file in a format that is newer than this release, and must be left alone."""
+
+
 def frames_missing(found: int, expected: int) -> ApicalError:
     """The error for a file that ends early."""
     return ApicalError(

@@ -6,9 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from apical.core.settings import View
 from apical.core.errors import ApicalError
-from apical.datasets.cases import SPLITS, Annotation, Case, LabelledClip, hashed_split
+from apical.core.settings import View
+from apical.datasets.cases import (
+    SPLITS,
+    Annotation,
+    Case,
+    LabelledClip,
+    frame_number,
+    hashed_split,
+    label_values,
+)
+from apical.io.kinds import plain_errors
+from apical.io.table import Row, number
 from apical.io.volume import Volume, read_metaimage, read_nifti
 
 _VIEWS: dict[str, View] = {"4CH": "A4C", "2CH": "A2C"}
@@ -61,16 +71,19 @@ def _load(stem: Path, info: dict[str, str]) -> LabelledClip:
     if missing:
         raise ApicalError(f"its {', '.join(missing)} file is missing")
     ed, es, ed_labels, es_labels = (volume for volume in ends.values() if volume)
+    if ed.values.shape != es.values.shape:
+        raise ApicalError("its ED and ES images differ in size")
     if sequence is None:
         clip = ed._replace(values=np.concatenate([ed.values, es.values])).as_clip()
         ed_es = (0, 1)
     else:
         clip = replace(sequence.as_clip(), spacing_mm=ed.spacing_mm)
-        clip = clip.supplied(fps=float(info["FrameRate"]) if "FrameRate" in info else None)
-        ed_es = (int(info["ED"]) - 1, int(info["ES"]) - 1)
+        row = Row("its Info file", info)
+        clip = clip.supplied(fps=row.optional("FrameRate", number))
+        ed_es = (row.value("ED", frame_number) - 1, row.value("ES", frame_number) - 1)
     labels = dict(enumerate(every_frame.values)) if sequence and every_frame else {}
     labels.update(zip(ed_es, (ed_labels.values[0], es_labels.values[0]), strict=True))
-    annotations = {frame: Annotation(each.astype(np.uint8)) for frame, each in labels.items()}
+    annotations = {frame: Annotation(label_values(each)) for frame, each in labels.items()}
     return LabelledClip(clip, annotations, ed_es)
 
 
@@ -78,5 +91,6 @@ def _read(stem: Path, part: str) -> Volume | None:
     for suffix, reader in ((".nii.gz", read_nifti), (".nii", read_nifti), (".mhd", read_metaimage)):
         path = stem.with_name(f"{stem.name}_{part}{suffix}")
         if path.exists():
-            return reader(path)
+            with plain_errors("metaimage" if suffix == ".mhd" else "nifti"):
+                return reader(path)
     return None

@@ -28,6 +28,11 @@ class Stage:
         to_clip = Crop(self.box).to_source(self.rows, self.cols)
         return np.asarray((points - to_clip[::-1, 2]) / to_clip.diagonal()[::-1])
 
+    def unplace(self, points: Array) -> Array:
+        """(row, column) on this grid to (row, column) in the clip."""
+        to_clip = Crop(self.box).to_source(self.rows, self.cols)
+        return np.asarray(points * to_clip.diagonal()[::-1] + to_clip[::-1, 2])
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:

@@ -48,10 +48,14 @@ class DicomHeader:
         """(time, row, column), once it is known to be an image within the limits."""
         rows, cols = self.get("Rows"), self.get("Columns")
         if not rows or not cols:
-            sop_class = self.get("SOPClassUID") or _value(self.dataset.file_meta, "MediaStorageSOPClassUID")
+            sop_class = self.get("SOPClassUID") or _value(
+                self.dataset.file_meta, "MediaStorageSOPClassUID"
+            )
             if sop_class is None or "Image Storage" in sop_class.name:
                 raise ApicalError("the DICOM header is cut short or damaged; export the file again")
-            raise RefusedError("not an image: DICOM with no pixels, such as a report or a directory")
+            raise RefusedError(
+                "not an image: DICOM with no pixels, such as a report or a directory"
+            )
         shape = (int(self.dataset.get("NumberOfFrames") or 1), int(rows), int(cols))
         if shape[0] < 1:
             raise ApicalError(f"the DICOM header claims {shape[0]} frames; export the file again")
@@ -65,7 +69,9 @@ class DicomHeader:
         if modality not in _MAYBE_ULTRASOUND:
             return f"not ultrasound: its modality is {modality[:8] if modality.isalpha() else 'another'}"
         regions = self._regions()
-        planes = sorted((each for each in regions if each.form == _TWO_D), key=lambda each: -each.area)
+        planes = sorted(
+            (each for each in regions if each.form == _TWO_D), key=lambda each: -each.area
+        )
         for region in regions:
             if region.form in _TRACES and (not planes or region.area > planes[0].area / 2):
                 return f"{_TRACES[region.form]}, not a plain 2-D cine"
@@ -104,7 +110,11 @@ class DicomHeader:
         # The first increment should be zero and is not always; some writers leave it out.
         varying = vector[-(count - 1) :] if len(vector) in (count, count - 1) else np.zeros(1)
         steady = _numbers(self.get("FrameTime"))[:1]
-        steps_ms = [steady, varying] if self.get("FrameIncrementPointer") == _FRAME_TIME else [varying, steady]
+        steps_ms = (
+            [steady, varying]
+            if self.get("FrameIncrementPointer") == _FRAME_TIME
+            else [varying, steady]
+        )
         rate = _numbers(self.get("CineRate"))[:1]
         for step in (*steps_ms, 1000 / rate[rate > 0]):
             if count > 1 and step.size and np.isfinite(step).all() and (step > 0).all():

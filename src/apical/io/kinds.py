@@ -27,7 +27,18 @@ _SIGNATURES = {
 }
 _PATTERNS = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _SIGNATURES.items()}
 _NAMES = {"dicom": "DICOM", "nifti": "NIfTI", "metaimage": "MetaImage", "still": "picture"}
-_IMAGE_SUFFIXES = (".dcm", ".dicom", ".mp4", ".mov", ".avi", ".gif", ".nii", ".nii.gz", ".mhd", ".mha")
+_IMAGE_SUFFIXES = (
+    ".dcm",
+    ".dicom",
+    ".mp4",
+    ".mov",
+    ".avi",
+    ".gif",
+    ".nii",
+    ".nii.gz",
+    ".mhd",
+    ".mha",
+)
 
 
 def read_head(path: Path) -> bytes:
@@ -83,7 +94,9 @@ def plain_errors(kind: str) -> Iterator[None]:
     except ApicalError:
         raise
     except MemoryError:
-        raise ApicalError("not enough memory for this clip; close other programs or cut it") from None
+        raise ApicalError(
+            "not enough memory for this clip; close other programs or cut it"
+        ) from None
     except Exception as error:
         name = "video" if kind in VIDEO_KINDS else _NAMES[kind]
         raise ApicalError(

@@ -19,7 +19,9 @@ def read_pictures(paths: list[Path]) -> Clip:
     numbers = {path: re.findall(r"\d+", path.stem) for path in paths}
     ordered = {int(found[-1]) if found else -1: path for path, found in numbers.items()}
     if len(paths) > 1 and (len(ordered) < len(paths) or -1 in ordered):
-        raise ApicalError("the pictures' names do not end in distinct numbers; keep one clip a folder")
+        raise ApicalError(
+            "the pictures' names do not end in distinct numbers; keep one clip a folder"
+        )
     steps = np.diff(sorted(ordered))
     if steps.size and steps.max() > steps.min():
         raise frames_missing(len(paths), int(steps.sum() // steps.min()) + 1)

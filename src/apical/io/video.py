@@ -37,7 +37,9 @@ def read_video(file: BinaryIO, kind: str | None, *, only_measurable: bool) -> Cl
         frames = np.empty((count, stream.height, stream.width), np.uint8)
         for index, frame in zip(range(count), container.decode(stream), strict=False):
             if frame.is_corrupt or (frame.height, frame.width) != frames.shape[1:]:
-                raise ApicalError(f"frame {index} is damaged or changes size; export the file again")
+                raise ApicalError(
+                    f"frame {index} is damaged or changes size; export the file again"
+                )
             frames[index] = to_grey.reformat(frame, format="gray", threads=1).to_ndarray()
             times.append(frame.time)
             if index == 0:

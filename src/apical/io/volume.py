@@ -65,7 +65,9 @@ def read_metaimage(path: Path) -> Volume:
     reader.ReadImageInformation()
     shape = _cine_shape(reader.GetSize())
     values = SimpleITK.GetArrayFromImage(reader.Execute()).reshape(*shape, -1)
-    grey = values[..., 0] if values.shape[-1] < 3 else np.rint(values[..., :3] @ (0.299, 0.587, 0.114))
+    grey = (
+        values[..., 0] if values.shape[-1] < 3 else np.rint(values[..., :3] @ (0.299, 0.587, 0.114))
+    )
     axes, kept = reader.GetDimension(), min(3, reader.GetDimension())
     affine = np.eye(4)
     directions = np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing()

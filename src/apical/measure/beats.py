@@ -80,14 +80,22 @@ def dominant_period(values: Array) -> tuple[int | None, float | None]:
         peaks = 1 + np.flatnonzero((similar[1:-1] > similar[:-2]) & (similar[1:-1] >= similar[2:]))
         peaks = peaks[(np.minimum.accumulate(similar)[peaks] < 0) & (peaks > 3)]
         if peaks.size:
-            lag = int(peaks[np.argmax(similar[peaks] >= min(0.7 * similar[peaks].max(), similar[peaks].max()))])
+            lag = int(
+                peaks[
+                    np.argmax(
+                        similar[peaks] >= min(0.7 * similar[peaks].max(), similar[peaks].max())
+                    )
+                ]
+            )
             if similar[lag] > 0.35:
                 return lag, float(similar[lag])
             best = (None, max(best[1] or 0, float(similar[lag])))
     return best
 
 
-def beat_rates(spans: Sequence[Span], times_s: Array | None) -> tuple[list[float | None], float | None]:
+def beat_rates(
+    spans: Sequence[Span], times_s: Array | None
+) -> tuple[list[float | None], float | None]:
     """Each beat's heart rate and the clip's, from the gaps between neighbouring kept beats."""
     if times_s is None or len(spans) < 2:
         return [None] * len(spans), None

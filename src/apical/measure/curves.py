@@ -34,7 +34,9 @@ def excursion_curves(tracing: Tracing) -> Curve:
     moved = np.empty((len(tracing.outlines), 2))
     for ed, first, last in zip(starts, [0, *starts[1:]], [*starts[1:], None], strict=True):
         diastolic = tracing.outlines[ed]
-        moved[first:last] = annular_excursion(diastolic, tracing.outlines[first:last], tracing.pixel)
+        moved[first:last] = annular_excursion(
+            diastolic, tracing.outlines[first:last], tracing.pixel
+        )
         if not tracing.calibrated:
             moved[first:last] *= 100 / fit_disks(diastolic, tracing.pixel).length
     return Curve(f"Annular excursion, {'mm' if tracing.calibrated else '% of length'}", moved)

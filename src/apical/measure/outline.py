@@ -21,7 +21,9 @@ _FEWEST_PIXELS = 12
 def trace_clip(anatomy: Segmentation, pixel: Spacing) -> Array:
     """Every frame's outline: from the network's scores, finer than a pixel, where they exist."""
     evidence, (rows, cols) = anatomy.evidence, anatomy.labels.shape[1:]
-    crop = Crop(evidence.box if evidence else (0, 0, rows, cols), anatomy.apex_down, anatomy.mirrored)
+    crop = Crop(
+        evidence.box if evidence else (0, 0, rows, cols), anatomy.apex_down, anatomy.mirrored
+    )
     if evidence:
         rows, cols = (size * _FINENESS for size in evidence.scores.shape[2:])
         frames = (labels_from_scores(scores, rows, cols) for scores in evidence.scores)
@@ -93,7 +95,9 @@ def _wall_span(labels: Array, border: Array, points: Array) -> tuple[int, int]:
     """
 
     def beside(label: int, reach: int) -> Array:
-        grown = cv2.dilate((labels == label).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
+        grown = cv2.dilate(
+            (labels == label).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)
+        )
         return np.asarray(grown[border[:, 0], border[:, 1]] > 0)
 
     annulus = beside(ATRIUM, 1)
@@ -105,7 +109,9 @@ def _wall_span(labels: Array, border: Array, points: Array) -> tuple[int, int]:
     if len(touching) < 3:
         centred = points - points.mean(0)
         axis = np.linalg.eigh(centred.T @ centred)[1][:, 1]
-        base = int((centred @ axis / (np.hypot(*centred.T) + 1e-9) * np.copysign(1, axis[0])).argmax())
+        base = int(
+            (centred @ axis / (np.hypot(*centred.T) + 1e-9) * np.copysign(1, axis[0])).argmax()
+        )
         return base, base + len(points)
     gaps = np.diff(touching, append=touching[0] + len(points))
     start = int(touching[gaps.argmax()])

@@ -30,7 +30,9 @@ class Agreement:
     mae: Estimate
 
 
-def agreement(measured: ArrayLike, reference: ArrayLike, groups: ArrayLike | None = None) -> Agreement:
+def agreement(
+    measured: ArrayLike, reference: ArrayLike, groups: ArrayLike | None = None
+) -> Agreement:
     """Compare paired values. Pairs of one group, such as a patient, are resampled together."""
     ours, theirs = np.asarray(measured, float), np.asarray(reference, float)
     _, member = np.unique(np.arange(len(ours)) if groups is None else groups, return_inverse=True)
@@ -39,7 +41,9 @@ def agreement(measured: ArrayLike, reference: ArrayLike, groups: ArrayLike | Non
     bounds = np.full((2, 4), np.nan)
     if count >= 5:
         rng = np.random.default_rng(0)
-        draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
+        draws = (
+            np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
+        )
         resampled = np.array([_statistics(ours, theirs, draw[member]) for draw in draws])
         for index, column in enumerate(resampled.T):
             if np.isfinite(column).any():
@@ -53,6 +57,10 @@ def _statistics(ours: Array, theirs: Array, weights: Array) -> Array:
     total, error = weights.sum(), ours - theirs
     with np.errstate(all="ignore"):
         x, y, d = (each - weights @ each / total for each in (ours, theirs, error))
-        r = weights @ (x * y) / np.sqrt((weights @ x**2) * (weights @ y**2)) if total > 2 else np.nan
+        r = (
+            weights @ (x * y) / np.sqrt((weights @ x**2) * (weights @ y**2))
+            if total > 2
+            else np.nan
+        )
         sd = np.sqrt(weights @ d**2 / (total - 1)) if total > 1 else np.nan
         return np.array([r, weights @ error / total, sd, weights @ np.abs(error) / total])

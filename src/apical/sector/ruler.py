@@ -13,10 +13,14 @@ def find_ruler(frames: Array, sector: Array) -> Array:
     still = frames[spread_indices(len(frames), 4)].min(0)
     side = max(5, len(still) // 40) | 1
     raised = cv2.morphologyEx(still, cv2.MORPH_TOPHAT, np.ones((side, side), np.uint8))
-    _, _, stats, centres = cv2.connectedComponentsWithStats(((raised > 40) & ~sector).view(np.uint8))
+    _, _, stats, centres = cv2.connectedComponentsWithStats(
+        ((raised > 40) & ~sector).view(np.uint8)
+    )
     # A mark is a solid dot or a level dash, and a letter is neither.
     width, height, area = stats[1:, 2:].T
-    dots = centres[1:, ::-1][(height <= side / 2) & (width <= 2 * side) & (area >= 0.6 * width * height)]
+    dots = centres[1:, ::-1][
+        (height <= side / 2) & (width <= 2 * side) & (area >= 0.6 * width * height)
+    ]
     dots = dots[dots[:, 0].argsort()] if len(dots) <= _MOST_CANDIDATES else dots[:0]
     best = np.zeros((0, 2))
     for index, first in enumerate(dots):

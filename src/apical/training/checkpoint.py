@@ -71,7 +71,6 @@ def load_checkpoint(
 def load_network(model: str | Path | None = None) -> OSA:
     """A model folder's network in PyTorch, ready to run; by default the bundled one."""
     card = read_card(model)
-    shape = {**card.architecture, "decoder_widths": tuple(card.architecture["decoder_widths"])}
-    network = OSA(Architecture(**shape), card.preprocessing)
+    network = OSA(Architecture.from_stored(card.architecture), card.preprocessing)
     network.load_state_dict(load_file(card.folder / WEIGHTS))
     return network.eval()

@@ -3,6 +3,8 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from apical.core.errors import ApicalError
+
 PRETRAINED = {
     "resnet-slim": "timm/resnet18.a1_in1k",
     "resnet18": "timm/resnet18.a1_in1k",
@@ -62,6 +64,10 @@ class Encoder(nn.Module):
                 nn.Sequential(conv_bn_relu(inputs, width, 3, 2), Residual(width, width))
                 for inputs, width in zip([16, *self.widths], self.widths, strict=False)
             ]
+        elif name not in _RESNETS:
+            raise ApicalError(
+                f"expected the encoder compact, {', '.join(_RESNETS)}; found {name!r}"
+            )
         else:
             deep = name == "resnet50"
             widths, depths = _RESNETS[name]
@@ -100,5 +106,9 @@ class Encoder(nn.Module):
             part = f"downsample.{layer}" if path[2:] else f"body.{int(layer[-1]) - 1}.{place}"
             renamed[f"{block}.{part}.{field}"] = value
         own = self.state_dict()
-        stages = [f"stages.{level}" for level, width in enumerate(self.widths) if width.bit_count() == 1]
-        self.load_state_dict(own | {key: renamed[key] for key in own if key.startswith(("stem", *stages))})
+        stages = [
+            f"stages.{level}" for level, width in enumerate(self.widths) if width.bit_count() == 1
+        ]
+        self.load_state_dict(
+            own | {key: renamed[key] for key in own if key.startswith(("stem", *stages))}
+        )

@@ -77,7 +77,10 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def export_model(
-    network: OSA, folder: Path, training: Mapping[str, Any], calibration: Iterable[Array] | None = None
+    network: OSA,
+    folder: Path,
+    training: Mapping[str, Any],
+    calibration: Iterable[Array] | None = None,
 ) -> None:
     """Write the graph, the weights and the card. Batches of `calibration` images make it int8."""
     stored = {

@@ -25,7 +25,12 @@ class LossWeights:
 
 
 def frame_losses(
-    logits: Tensor, draft: Tensor, target: Tensor, known: Tensor, distances: Tensor, weights: LossWeights
+    logits: Tensor,
+    draft: Tensor,
+    target: Tensor,
+    known: Tensor,
+    distances: Tensor,
+    weights: LossWeights,
 ) -> tuple[Tensor, Tensor]:
     """Each frame's loss, and the logarithm of its predicted over its true volume."""
     probability = fold_unknown(logits.float().contiguous().softmax(1), known)
@@ -41,11 +46,7 @@ def frame_losses(
     return each + weights.draft * drafted, volume_error
 
 
-def total_loss(
-    prediction: Prediction,
-    batch: Batch[Tensor],
-    weights: LossWeights
-) -> Tensor:
+def total_loss(prediction: Prediction, batch: Batch[Tensor], weights: LossWeights) -> Tensor:
     """The mean loss over a batch's labelled frames."""
     truth = (part.flatten(0, 1) for part in (batch.targets, batch.known, batch.distances))
     each, volume_error = frame_losses(prediction.logits, prediction.draft, *truth, weights)
@@ -96,7 +97,9 @@ def pose_loss(pose: Tensor, batch: Batch[Tensor]) -> Tensor:
     pose = pose.unflatten(0, batch.known.shape[:2])
     allowed = (pose[..., :3].softmax(-1) * batch.views[:, None]).sum(-1)
     sign = batch.mirrored[:, None]
-    return -(allowed + _EPSILON).log().mean() + (F.softplus(-sign * pose[..., 3]) * sign.abs()).mean()
+    return (
+        -(allowed + _EPSILON).log().mean() + (F.softplus(-sign * pose[..., 3]) * sign.abs()).mean()
+    )
 
 
 def _entropy(probability: Tensor, target: Tensor) -> Tensor:

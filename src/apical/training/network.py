@@ -1,7 +1,7 @@
 """The OSA network: encoder, key and value paths with APFE, state read-out and decoder."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -27,6 +27,11 @@ class Architecture:
     apfe_kernel: int = 5
     apfe: bool = True
     osu: bool = True
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
+        """The shape that a model's card gives."""
+        return cls(**stored | {"decoder_widths": tuple(stored["decoder_widths"])})
 
 
 class Encoded(NamedTuple):
@@ -140,7 +145,9 @@ class OSA(nn.Module):
         with torch.autocast(state.device.type, enabled=False):
             return update_state(state, keep, write, osu=self.architecture.osu)
 
-    def decode(self, skips: list[Tensor], features: Tensor, queries: Tensor, states: Tensor) -> Tensor:
+    def decode(
+        self, skips: list[Tensor], features: Tensor, queries: Tensor, states: Tensor
+    ) -> Tensor:
         """Class logits at half the input's size, from each frame's features and state."""
         memory = (states @ queries).unflatten(2, features.shape[2:])
         x = features + self.read_out(memory)

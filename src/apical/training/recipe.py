@@ -1,10 +1,14 @@
 """Everything that decides what a training run gives."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any
 
+from apical.core.errors import ApicalError
 from apical.sector.crop import Preprocessing
 from apical.training.losses import LossWeights
 from apical.training.network import Architecture
+from apical.ventricle.card import read_card
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Recipe:
     architecture: Architecture = field(default_factory=Architecture)
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     loss: LossWeights = field(default_factory=LossWeights)
-    steps: int = 48_000
+    steps: int = 32_000
     frames_per_batch: int = 24
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
@@ -28,6 +32,13 @@ class Recipe:
     teacher: str | None = None
     """A model folder whose predictions are mixed, half and half, into the labels."""
 
+    def __post_init__(self) -> None:
+        rows, cols = self.preprocessing.rows, self.preprocessing.cols
+        if rows % 32 or cols % 32 or min(rows, cols) < 32:
+            raise ApicalError(f"expected rows and cols in multiples of 32, found {rows}x{cols}")
+        if self.steps < 1 or self.frames_per_batch < 8 or not self.learning_rate > 0:
+            raise ApicalError("expected positive steps and learning rate, and 8 or more frames")
+
 
 PRESETS = {
     "default": Recipe(),
@@ -37,3 +48,33 @@ PRESETS = {
         learning_rate=5e-4,
     ),
 }
+
+
+def fine_tuning(model: str) -> Recipe:
+    """A short, gentle run from a trained model, in its own shape."""
+    card = read_card(model)
+    return Recipe(
+        Architecture.from_stored(card.architecture),
+        card.preprocessing,
+        steps=300,
+        learning_rate=2e-4,
+        start_from=model,
+    )
+
+
+def changed(settings: Any, change: str) -> Any:
+    """A recipe, or a part of one, with a change such as `architecture.osu=false`."""
+    path, _, text = change.partition("=")
+    name, _, rest = path.strip().partition(".")
+    names = [each.name for each in fields(settings)]
+    if name not in names or is_dataclass(old := getattr(settings, name)) != bool(rest):
+        raise ApicalError(f"cannot set {path!r}; expected a value in one of {', '.join(names)}")
+    if rest:
+        return replace(settings, **{name: changed(old, f"{rest}={text}")})
+    try:
+        new = text if old is None or isinstance(old, str) else type(old)(json.loads(text.lower()))
+    except (ValueError, TypeError):
+        raise ApicalError(
+            f"expected {name} in the form of {json.dumps(old)}, found {text!r}"
+        ) from None
+    return replace(settings, **{name: new})

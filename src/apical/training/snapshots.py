@@ -26,7 +26,9 @@ def save_snapshot(network: OSA, sampler: Sampler, path: Path) -> None:
     columns = []
     for image, mask, strength in zip(images, masks, strengths, strict=False):
         tint = _TINTS_BGR[cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST)]
-        scaled = cv2.convertScaleAbs(cv2.resize(strength, size), alpha=255 / (strength.max() + 1e-6))
+        scaled = cv2.convertScaleAbs(
+            cv2.resize(strength, size), alpha=255 / (strength.max() + 1e-6)
+        )
         heat = cv2.applyColorMap(scaled, cv2.COLORMAP_VIRIDIS)
         columns.append(np.vstack([0.7 * image[..., None] + 0.3 * tint, heat]))
     path.write_bytes(cv2.imencode(".png", np.hstack(columns).astype(np.uint8))[1].tobytes())

@@ -105,7 +105,9 @@ class Trainer:
             batch = self._taught(batch, warm_up)
         loss = total_loss(prediction, batch, recipe.loss)
         if not torch.isfinite(loss):
-            raise ApicalError(f"the loss is not finite at step {self.step}; lower the learning rate")
+            raise ApicalError(
+                f"the loss is not finite at step {self.step}; lower the learning rate"
+            )
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
@@ -139,9 +141,13 @@ class Trainer:
 def training_device(name: str) -> Iterator[torch.device]:
     """The device for `auto`, `cpu` or `cuda`; under torchrun, also this process's group."""
     if name == "cuda" and not torch.cuda.is_available():
-        raise ApicalError("PyTorch finds no CUDA device; install its CUDA build or use --device cpu")
+        raise ApicalError(
+            "PyTorch finds no CUDA device; install its CUDA build or use --device cpu"
+        )
     cuda = name != "cpu" and torch.cuda.is_available()
-    device = torch.device("cuda", int(os.getenv("LOCAL_RANK", "0"))) if cuda else torch.device("cpu")
+    device = (
+        torch.device("cuda", int(os.getenv("LOCAL_RANK", "0"))) if cuda else torch.device("cpu")
+    )
     if cuda:
         torch.cuda.set_device(device)
     if distributed.is_torchelastic_launched():

@@ -53,7 +53,9 @@ def decompose(
     first = rnmf(as_matrix(frames), rank, SPARSITY, tolerance=3e-3)
     if window is None:
         rows, cols = (max(1, round(each)) for each in np.multiply(frames.shape[1:], _WINDOW_SHARE))
-        window = detect_window(frames, all_windows(frames.shape[1:], (rows, cols), max(1, rows // 4)))
+        window = detect_window(
+            frames, all_windows(frames.shape[1:], (rows, cols), max(1, rows // 4))
+        )
     inside = (slice(None), *box_slices(window))
 
     def diffused(values: Array, percent: float) -> Array:

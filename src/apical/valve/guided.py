@@ -34,10 +34,14 @@ def guided_valve(clip: Clip, anatomy: Segmentation, outlines: Array) -> Valve:
     windows = _windows(maps, clip.frames.shape[1:])
     mask = np.zeros(clip.frames.shape, bool)
     for part in stretches(len(maps), _STRETCH_FRAMES):
-        patches = np.stack([_patch(*each) for each in zip(clip.frames[part], maps[part], strict=True)])
+        patches = np.stack(
+            [_patch(*each) for each in zip(clip.frames[part], maps[part], strict=True)]
+        )
         labels = np.stack(
             [
-                cv2.warpAffine(frame, to_clip, _SIZE[::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST)
+                cv2.warpAffine(
+                    frame, to_clip, _SIZE[::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+                )
                 for frame, to_clip in zip(anatomy.labels[part], maps[part], strict=True)
             ]
         )
@@ -86,7 +90,9 @@ def _patch_maps(outlines: Array, pixel: Spacing, apex_down: bool) -> Array:
     """For each frame, the 2x3 map from the patch's (x, y) to the clip's."""
     hinges = steadied(outlines[:, [0, -1]] * pixel, 3)
     spans = steadied(hinges[:, 1] - hinges[:, 0], 9)
-    length = np.nanmedian(np.hypot(*((outlines[:, outlines.shape[1] // 2] * pixel) - hinges.mean(1)).T))
+    length = np.nanmedian(
+        np.hypot(*((outlines[:, outlines.shape[1] // 2] * pixel) - hinges.mean(1)).T)
+    )
     width = float(np.clip(np.median(np.hypot(*spans.T)), 0.3 * length, 0.7 * length))
     slope = np.arctan2(spans[:, 0], np.abs(spans[:, 1])) * np.sign(spans[:, 1])
     side = np.copysign(1, np.median(spans[:, 1]))
@@ -101,17 +107,23 @@ def _windows(maps: Array, shape: tuple[int, ...]) -> Array:
     centres = (maps @ (_CENTRE[1], _CENTRE[0] + (_BELOW - _ABOVE) / 2, 1))[:, ::-1]
     halves = np.hypot(maps[..., 0], maps[..., 1])[:, ::-1] * ((_ABOVE + _BELOW) / 2, _HALF_WIDTH)
     first = np.rint(centres + 0.5 - halves).clip(0, np.subtract(shape, 1))
-    return np.concatenate([first, np.rint(centres + 0.5 + halves).clip(first + 1, shape)], 1).astype(int)
+    return np.concatenate(
+        [first, np.rint(centres + 0.5 + halves).clip(first + 1, shape)], 1
+    ).astype(int)
 
 
 def _patch(frame: Array, to_clip: Array) -> Array:
     """Sampled at twice the size and averaged, against aliasing."""
     finer = to_clip @ np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
     size = (2 * _SIZE[1], 2 * _SIZE[0])
-    return average_down(cv2.warpAffine(frame, finer, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR))
+    return average_down(
+        cv2.warpAffine(frame, finer, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
+    )
 
 
 def _paste(leaflets: Array, to_clip: Array, window: Array, mask: Array) -> None:
     row0, col0, row1, col1 = window
     to_window = to_clip - [[0, 0, col0], [0, 0, row0]]
-    mask[row0:row1, col0:col1] = cv2.warpAffine(leaflets, to_window, (col1 - col0, row1 - row0)) > 115
+    mask[row0:row1, col0:col1] = (
+        cv2.warpAffine(leaflets, to_window, (col1 - col0, row1 - row0)) > 115
+    )

@@ -50,7 +50,9 @@ def _in_blocks(work: Callable[[slice], Any], count: int) -> list[Any]:
 
 
 @_compiled
-def _sweep_rows(X: Array, W: Array, H: Array, gram: Array, cap: Any, y: Array, cross: Array) -> float:
+def _sweep_rows(
+    X: Array, W: Array, H: Array, gram: Array, cap: Any, y: Array, cross: Array
+) -> float:
     a, b, c = gram[0, 0] + 1e-30, gram[0, 1], gram[1, 1] + 1e-30
     determinant, before = a * c - b * b, 0.0
     for i in range(len(X)):

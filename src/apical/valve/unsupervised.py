@@ -42,7 +42,9 @@ class SectorView:
     def shape(self) -> tuple[int, int]:
         """The grid's size."""
         height, width = np.subtract(self.box[2:], self.box[:2]) * self.clip.pixel_size
-        return self.rows, int(np.clip(round(self.rows * width / height), self.rows // 2, 3 * self.rows))
+        return self.rows, int(
+            np.clip(round(self.rows * width / height), self.rows // 2, 3 * self.rows)
+        )
 
     @property
     def step(self) -> Array:
@@ -55,7 +57,9 @@ class SectorView:
 
     def frames(self, part: slice = slice(None)) -> Array:
         """Some or all of the frames."""
-        return unit_scaled(Crop(self.box).sample(self.clip.frames[part], *self.shape) * self.inside())
+        return unit_scaled(
+            Crop(self.box).sample(self.clip.frames[part], *self.shape) * self.inside()
+        )
 
 
 def unit_scaled(frames: Array) -> Array:
@@ -85,9 +89,13 @@ def leaflet_evidence(frames: Array) -> Array:
 
     Walls are also in the plain sparse term, and when bright they outweigh the valve.
     """
-    thick = np.stack([cv2.morphologyEx(f, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) for f in frames])
+    thick = np.stack(
+        [cv2.morphologyEx(f, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) for f in frames]
+    )
     thin = as_matrix(frames - thick)
-    sparse = rnmf(thin, min(2, max(1, len(frames) - 1)), 0.1, tolerance=1e-2).S.T.reshape(frames.shape)
+    sparse = rnmf(thin, min(2, max(1, len(frames) - 1)), 0.1, tolerance=1e-2).S.T.reshape(
+        frames.shape
+    )
     if len(frames) > 2:
         sparse[1:-1] = np.maximum(sparse[1:-1] - np.minimum(sparse[2:], sparse[:-2]), 0)
     return np.asarray(sparse / (thick + 0.15))
@@ -118,7 +126,7 @@ def _best_path(scores: Array) -> list[Array]:
     path: list[Array] = []
     grid = np.indices(scores.shape[1:])
     for total in totals[::-1]:
-        near = (np.abs(grid.T - path[-1]).max(-1).T <= reach) if path else True
+        near = (reach >= np.abs(grid.T - path[-1]).max(-1).T) if path else True
         path.append(np.array(np.unravel_index(np.where(near, total, -1).argmax(), total.shape)))
     return path[::-1]
 
@@ -132,7 +140,11 @@ def _segment_window(frames: Array, window: Box, mask: Array) -> None:
     middle = (_PATCH_MARGIN, _PATCH_MARGIN, _PATCH[0] - _PATCH_MARGIN, _PATCH[1] - _PATCH_MARGIN)
     patches = unit_scaled(crop.sample(frames, *_PATCH))
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
-    thin = np.stack([cv2.morphologyEx(cv2.blur(each, (3, 3)), cv2.MORPH_TOPHAT, disc) for each in patches])
+    thin = np.stack(
+        [cv2.morphologyEx(cv2.blur(each, (3, 3)), cv2.MORPH_TOPHAT, disc) for each in patches]
+    )
     found = decompose(thin, middle, _PATCH_PERCENTS).mask[:, *box_slices(middle)]
     for leaflets, out in zip(keep_continuous(found, inner[1] // 5), mask, strict=True):
-        out[box_slices(window)] = cv2.resize(leaflets.view(np.uint8) * np.uint8(255), size[::-1]) > 127
+        out[box_slices(window)] = (
+            cv2.resize(leaflets.view(np.uint8) * np.uint8(255), size[::-1]) > 127
+        )

@@ -39,7 +39,9 @@ def svd_tail_score(frames: Array, kept: int = 2) -> float:
     return float(np.linalg.eigvalsh(gram)[::-1][kept:].sum())
 
 
-def detect_window(frames: Array, windows: Sequence[Box], method: Literal["rnmf", "svd"] = "rnmf") -> Box:
+def detect_window(
+    frames: Array, windows: Sequence[Box], method: Literal["rnmf", "svd"] = "rnmf"
+) -> Box:
     """Algorithm 2: the window with the highest score."""
     score = rnmf_score if method == "rnmf" else svd_tail_score
     return max(windows, key=lambda window: score(frames[:, *box_slices(window)]))

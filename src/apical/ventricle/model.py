@@ -34,7 +34,9 @@ class Model:
         self.card = card
         graph = (card.folder / GRAPH).read_bytes() if (card.folder / GRAPH).exists() else b""
         if hashlib.sha256(graph).hexdigest() != card.sha256:
-            raise ApicalError(f"{GRAPH} does not match its checksum; copy or install the model again")
+            raise ApicalError(
+                f"{GRAPH} does not match its checksum; copy or install the model again"
+            )
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads

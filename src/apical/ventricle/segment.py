@@ -28,7 +28,9 @@ def segment(
     if not isinstance(clip, Clip):
         raise ApicalError(f"expected a Clip, found {type(clip).__name__}; use apical.read or Clip")
     if chunk_frames < WARM_UP_FRAMES:
-        raise ApicalError(f"expected chunk_frames of {WARM_UP_FRAMES} or more, found {chunk_frames}")
+        raise ApicalError(
+            f"expected chunk_frames of {WARM_UP_FRAMES} or more, found {chunk_frames}"
+        )
     network = load_model(model, device)
     sector = find_sector(clip.frames)
     wide = survey(clip, sector, network)

@@ -1,0 +1,94 @@
+"""Run jobs in worker processes, so that a decoder that crashes or hangs costs one clip."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pebble
+
+from apical.batch.job import Job, run_job
+from apical.core.errors import ApicalError
+from apical.store.ledger import Record
+
+_THREAD_VARIABLES = ("OPENCV_FOR_THREADS_NUM", "OMP_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Somewhere to send jobs, and how many to keep in hand."""
+
+    submit: Callable[[Job], Future[Record]]
+    capacity: Callable[[], int]
+
+    def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Record, bool]]:
+        """Each job as it ends, with its record and whether another try would give the same."""
+        running: dict[Future[Record], Job] = {}
+        waiting = iter(jobs)
+        while True:
+            while len(running) < self.capacity() and (job := next(waiting, None)):
+                running[self.submit(job)] = job
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), *_outcome(future)
+
+
+@contextmanager
+def local_crew(workers: int, threads: int, timeout_s: float) -> Iterator[Crew]:
+    """Processes on this machine, each with its share of the cores."""
+    pool = start_pool(workers, threads)
+    try:
+        yield Crew(
+            lambda job: pool.schedule(run_job, [job], timeout=timeout_s), lambda: 2 * workers
+        )
+    finally:
+        pool.stop()
+        pool.join()
+
+
+def start_pool(workers: int, threads: int) -> pebble.ProcessPool:
+    """Fresh interpreters, which start at the first job and end when this process does."""
+    context = multiprocessing.get_context("spawn")
+    return pebble.ProcessPool(workers, initializer=_prepare, initargs=[threads], context=context)
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _prepare(threads: int) -> None:
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)), OPENBLAS_NUM_THREADS="1")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Native decoders print their complaints, and those can hold a path.
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _outcome(future: Future[Record]) -> tuple[Record, bool]:
+    try:
+        record = future.result()
+        return record, not record.reason.startswith(("cannot open", "not enough memory"))
+    except TimeoutError:
+        reason = "it took too long, so a decoder probably hung; raise --timeout if it is sound"
+    except pebble.ProcessExpired:
+        reason = "its worker died: a decoder crashed, or memory ran out"
+    except MemoryError:
+        reason = "not enough memory for this clip; use fewer --workers"
+    except (OSError, ApicalError):
+        raise
+    except Exception as error:
+        reason = f"its analysis stopped on an unexpected {type(error).__name__}"
+    return Record("failed", reason), False

@@ -1,0 +1,113 @@
+"""`apical analyze` and `apical demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Exit, Option
+
+from apical.cli.options import Device, Model
+from apical.cli.progress import progress_bar
+from apical.core.errors import ApicalError
+from apical.core.settings import MEASURED, Settings, view_named
+
+if TYPE_CHECKING:
+    from apical.batch.run import Options, Summary
+
+Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+
+
+def analyze(
+    out: Out,
+    inputs: Annotated[
+        list[Path] | None, Argument(help="Files and folders.", readable=False)
+    ] = None,
+    view: Annotated[str | None, Option(help="A4C or A2C, in place of the model's choice.")] = None,
+    spacing: Annotated[
+        str | None, Option(help="Millimetres a pixel, or ROWxCOLUMN, for files with no scale.")
+    ] = None,
+    fps: Annotated[float | None, Option(help="Frames a second, for files with no timing.")] = None,
+    manifest: Annotated[
+        Path | None, Option(help="A CSV with file, study, view, spacing, fps and reference EF.")
+    ] = None,
+    study_by: Annotated[
+        Literal["dicom", "folder"], Option(help="folder makes one study of each folder's clips.")
+    ] = "dicom",
+    frames: Annotated[
+        bool, Option("--frames", help="Read each folder's numbered pictures as one clip.")
+    ] = False,
+    unsupervised: Annotated[
+        bool, Option("--unsupervised", help="Use the RNMF paper's method, and no trained model.")
+    ] = False,
+    video: Annotated[bool, Option("--video", help="Also write an MP4 with the overlays.")] = False,
+    decomposition: Annotated[
+        bool, Option("--decomposition", help="Also write an MP4 of myocardium, valve and noise.")
+    ] = False,
+    dicom_sr: Annotated[
+        bool, Option("--dicom-sr", help="Also write DICOM reports, with the patient's identity.")
+    ] = False,
+    model: Model = None,
+    device: Device = "cpu",
+    workers: Annotated[int | None, Option(min=1, help="Cores to use. [default: all]")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    timeout: Annotated[float, Option(min=1, help="Seconds allowed for one clip.")] = 900,
+) -> None:
+    """Measure every apical cine in some files and folders. Run it again to resume."""
+    from importlib.util import find_spec
+
+    from apical.batch.manifest import parse_spacing
+    from apical.batch.run import Options
+
+    if not inputs and not manifest:
+        raise BadParameter("give a file or a folder to analyse")
+    if fps is not None and not 0 < fps < 10_000:
+        raise BadParameter("expected a positive frame rate", param_hint="--fps")
+    if dicom_sr and not find_spec("highdicom"):
+        raise ApicalError("--dicom-sr needs an extra: pip install 'apical[sr]'")
+    try:
+        spacing_mm = None if spacing is None else parse_spacing(spacing)
+    except ApicalError as error:
+        raise BadParameter(str(error), param_hint="--spacing") from None
+    named = None if view is None else view_named(view)
+    options = Options(
+        Settings(named, spacing_mm, fps, unsupervised, video, decomposition),
+        model=model,
+        device=device,
+        manifest=manifest,
+        study_by_folder=study_by == "folder",
+        numbered_frames=frames,
+        dicom_sr=dicom_sr,
+        workers=workers,
+        scheduler=scheduler,
+        timeout_s=timeout,
+    )
+    _run(inputs or [], out, options)
+
+
+def demo(out: Out = Path("apical-demo")) -> None:
+    """Analyse the real four-chamber cine that the pydicom package ships."""
+    from apical.batch.run import Options
+    from apical.io.demo import demo_path
+
+    _run([demo_path()], out, Options())
+    print(f"Open {out / 'index.html'}, or review it with: apical view {out}")
+
+
+def _run(inputs: list[Path], out: Path, options: "Options") -> None:
+    from apical.batch.run import analyze_files
+
+    with progress_bar() as progress:
+        summary = analyze_files(inputs, out, options, progress)
+    _print(summary)
+    if summary.counts["failed"] or not any(summary.counts[status] for status in MEASURED):
+        raise Exit(1)
+
+
+def _print(summary: "Summary") -> None:
+    """A path may hold a patient's name, so a file is known here by its row in `clips.csv`."""
+    from apical.draw.preview import headline
+
+    for row in summary.rows:
+        parts = (row.get("view"), headline(row), row["reason"], row.get("notes"))
+        print(f"file {row['rowid']}, {row['status']}: {'; '.join(str(p) for p in parts if p)}")
+    counts = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
+    print(f"{counts or 'No files'}; {summary.analysed:,} analysed in this run. See clips.csv.")

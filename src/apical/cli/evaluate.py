@@ -1,0 +1,36 @@
+"""`apical evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from apical.cli.options import Dataset, Device, Model
+from apical.cli.progress import progress_bar
+
+
+def evaluate(
+    dataset: Dataset,
+    split: Annotated[str, Option(help="training, validation, testing or all.")] = "validation",
+    patient: Annotated[list[str] | None, Option(help="Only this patient; may be repeated.")] = None,
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the tables and plots.")] = Path(
+        "apical-evaluation"
+    ),
+    model: Model = None,
+    device: Device = "cpu",
+) -> None:
+    """Score a model against a data set's labels."""
+    from apical.evaluation.run import evaluate_model
+    from apical.evaluation.text import as_text
+
+    with progress_bar() as progress:
+        summary = evaluate_model(
+            dataset,
+            out,
+            split=split,
+            patients=patient,
+            model=model,
+            device=device,
+            progress=progress,
+        )
+    print(as_text(summary))

@@ -1,0 +1,15 @@
+"""Options that several subcommands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Model = Annotated[
+    Path | None, Option(help="A folder that `apical train` wrote. [default: the bundled model]")
+]
+Device = Annotated[Literal["cpu", "cuda"], Option(help="cuda needs onnxruntime-gpu.")]
+Dataset = Annotated[
+    Path,
+    Argument(help="CAMUS, EchoNet-Dynamic, a folder of labelled clips, or reviewed results."),
+]

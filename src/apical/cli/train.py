@@ -1,0 +1,63 @@
+"""`apical train`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from apical.cli.options import Dataset
+from apical.cli.progress import progress_bar
+from apical.core.errors import ApicalError
+
+
+def train(
+    dataset: Dataset,
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the model.")],
+    preset: Annotated[
+        Literal["default", "paper"], Option(help="paper is ResNet-50 at 256x256.")
+    ] = "default",
+    fine_tune: Annotated[
+        str | None,
+        Option(help="A model folder to start from, or `bundled`, as reviewed results do."),
+    ] = None,
+    steps: Annotated[int | None, Option(min=1, help="Batches to train on.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    change: Annotated[
+        list[str] | None,
+        Option("--set", help="Any field of the recipe, as in architecture.osu=false."),
+    ] = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    workers: Annotated[int, Option(min=0, help="Processes that make batches, for a GPU.")] = 0,
+    snapshots: Annotated[
+        bool, Option("--snapshots", help="Save masks and feature maps along the way.")
+    ] = False,
+    int8: Annotated[bool, Option(help="Quantise the exported model, for speed on a CPU.")] = True,
+) -> None:
+    """Train or fine-tune the network on a data set's training patients. Run it again to resume."""
+    if not all(find_spec(name) for name in ("torch", "onnxscript", "safetensors")):
+        raise ApicalError("training needs an extra: pip install 'apical[train]'")
+
+    from apical.store.layout import LEDGER
+    from apical.training import run
+    from apical.training.recipe import PRESETS, changed, fine_tuning
+
+    start = fine_tune or ("bundled" if (dataset / LEDGER).exists() else None)
+    if start and preset != "default":
+        raise ApicalError("a fine-tuned model keeps its size, so --preset does not apply")
+    recipe = fine_tuning(start) if start else PRESETS[preset]
+    for each in [f"steps={steps or recipe.steps}", f"seed={seed}", *(change or [])]:
+        recipe = changed(recipe, each)
+    with progress_bar() as show:
+        trainer = run.train(
+            dataset,
+            out,
+            recipe,
+            device=device,
+            workers=workers,
+            snapshots=snapshots,
+            int8=int8,
+            progress=lambda step, loss: show(f"Training, loss {loss:.3f}", step, recipe.steps),
+        )
+    if trainer.rank == 0:
+        print(f"Trained for {recipe.steps:,} steps. Use the model with: --model {out}")

@@ -1,0 +1,65 @@
+"""Score a model on a data set, and write the tables and pictures."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from apical.core.errors import ApicalError
+from apical.datasets.cases import split_named
+from apical.datasets.check import checked_map
+from apical.datasets.layouts import open_dataset
+from apical.evaluation.clinical import Pair, clinical_pairs
+from apical.evaluation.pictures import contact_sheet
+from apical.evaluation.plots import bland_altman
+from apical.evaluation.score import Score, score_case
+from apical.evaluation.summary import OVERLAP, frame_rows, summarise
+from apical.io.atomic import write_bytes, write_json
+from apical.report.tables import write_table
+from apical.ventricle.model import load_model
+
+_CASE_COLUMNS = (
+    *("case", "patient", "view", "quality", "predicted_view", "status", "reason"),
+    *("frame", "phase", "structure", *OVERLAP),
+)
+_WORST_SHOWN = 12
+
+
+def evaluate_model(
+    dataset: Path,
+    out: Path,
+    *,
+    split: str = "validation",
+    patients: Sequence[str] | None = None,
+    model: Path | None = None,
+    device: str = "cpu",
+    progress: Callable[[str, int, int], None] = lambda *_: None,
+) -> dict[str, Any]:
+    """Score raw predictions, with no calibration afterwards, and return `summary.json`."""
+    checksum = load_model(model, device).card.sha256
+    split = split if split == "all" else split_named(split)
+    layout, cases = open_dataset(dataset, split)
+    if missing := set(patients or ()) - {case.patient for case in cases}:
+        raise ApicalError(f"{min(missing)} is not among the {split} patients; check --split")
+    cases = [case for case in cases if not patients or case.patient in patients]
+    out.mkdir(parents=True, exist_ok=True)
+    scores = []
+    for score in checked_map(partial(score_case, model=model, device=device), cases):
+        scores.append(score)
+        progress("Scoring", len(scores), len(cases))
+    pairs = clinical_pairs(scores)
+    summary = {"layout": layout, "split": split, "model_sha256": checksum} | summarise(
+        scores, pairs
+    )
+    write_json(out / "summary.json", summary)
+    write_table(out / "cases.csv", _CASE_COLUMNS, frame_rows(scores))
+    write_table(out / "measurements.csv", Pair._fields, (pair._asdict() for pair in pairs))
+    write_bytes(out / "bland-altman.png", bland_altman(pairs))
+    worst = sorted(scores, key=_lowest_dice)[:_WORST_SHOWN]
+    captioned = [(f"{s.case.name}, Dice {_lowest_dice(s):.3f}", s.picture) for s in worst]
+    write_bytes(out / "worst-cases.png", contact_sheet(captioned))
+    return summary
+
+
+def _lowest_dice(score: Score) -> float:
+    return min((row["dice"] for row in score.frames if row["structure"] == "cavity"), default=1.0)

@@ -1,0 +1,45 @@
+"""An evaluation's summary as plain text."""
+
+from typing import Any
+
+from apical.evaluation.summary import OVERLAP
+
+
+def as_text(summary: dict[str, Any]) -> str:
+    """The data that the figures are from, and then the figures."""
+    split = summary["split"]
+    caution = ", which a model may have been trained on" if split in ("training", "all") else ""
+    statuses = ", ".join(f"{count} {name}" for name, count in sorted(summary["statuses"].items()))
+    lines = [
+        f"{summary['layout']}: {summary['patients']} {split} patients{caution}",
+        f"Model {summary['model_sha256'][:12]}; {summary['clips']} clips: {statuses}",
+        f"View right in {summary['views_right']} of {summary['views_known']}",
+        f"\n{'':30}{'frames':>7}{'Dice':>8}{'HD95 mm':>9}{'mean mm':>9}",
+    ]
+    for structure, groups in summary["overlap"].items():
+        for name, means in groups.items():
+            dice, hd95, mean = (_shown(means[k], 4 if k == "dice" else 2) for k in OVERLAP)
+            label = f"{structure}, {name}"
+            lines.append(f"{label:30}{means['frames']:7}{dice:>8}{hd95:>9}{mean:>9}")
+    lines.append("\nModel minus labels, with 95 % intervals. Biplane follows the ASE rule.")
+    for quantity, found in summary["agreement"].items():
+        lines.append(f"{quantity} (n = {found['pairs']})")
+        names = {"r": "r", "bias": "bias", "sd": "SD", "mae": "MAE"}
+        parts = [
+            f"{label} {_estimate(found[key], 3 if key == 'r' else 2)}"
+            for key, label in names.items()
+        ]
+        lines.append("    " + "  ".join(parts))
+    if errors := list(summary["temporal_matching_error"].values()):
+        mean_error = sum(errors) / len(errors)
+        lines.append(f"\nTemporal matching error {mean_error:.4f} ({len(errors)} {split} clips)")
+    return "\n".join(lines)
+
+
+def _estimate(estimate: dict[str, float | None], decimals: int) -> str:
+    value, low, high = (_shown(estimate[key], decimals) for key in ("value", "low", "high"))
+    return value if estimate["low"] is None else f"{value} [{low}, {high}]"
+
+
+def _shown(value: float | None, decimals: int) -> str:
+    return "-" if value is None else f"{value:.{decimals}f}"
