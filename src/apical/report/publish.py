@@ -26,8 +26,7 @@ def publish(ledger: Ledger, *, dicom_sr: bool = False) -> None:
     """Write every table and the index. Structured reports that exist are kept true as well."""
     out = ledger.out
     with FileLock(out / ".tables.lock"):
-        for folder in out.glob("clip-*"):
-            follow_corrections(ledger, folder.name.removeprefix("clip-"))
+        follow_all_corrections(ledger)
         make_listing(ledger)
         write_table(out / layout.CLIPS, CLIP_COLUMNS, clip_rows(ledger))
         write_table(out / layout.BEATS, BEAT_COLUMNS, beat_rows(ledger))
@@ -43,15 +42,20 @@ def publish(ledger: Ledger, *, dicom_sr: bool = False) -> None:
             write_structured_reports(out, study_rows(ledger), only_existing=not dicom_sr)
 
 
-def follow_corrections(ledger: Ledger, clip_id: str) -> None:
-    """Measure a clip again and rewrite its report, if its corrections changed since."""
-    known = ledger.clip(clip_id)
-    if not known or not known["stored"]:
-        return
+def follow_all_corrections(ledger: Ledger) -> None:
+    """Measure a clip again, and rewrite its report, wherever its corrections have changed."""
+    query = "SELECT clip_id, recipe, corrections_stamp FROM clips WHERE stored"
+    changed = [
+        (clip_id, recipe, stamp)
+        for clip_id, recipe, known in ledger.sql(query)
+        if (stamp := _stamp(layout.clip_folder(ledger.out, clip_id) / layout.CORRECTIONS)) != known
+    ]
+    for each in changed:
+        _follow(ledger, *each)
+
+
+def _follow(ledger: Ledger, clip_id: str, recipe: str | None, stamp: int) -> None:
     folder = layout.clip_folder(ledger.out, clip_id)
-    stamp = _stamp(folder / layout.CORRECTIONS)
-    if stamp == known["corrections_stamp"]:
-        return
     try:
         review = open_review(folder)
         record = review.record()
@@ -59,7 +63,7 @@ def follow_corrections(ledger: Ledger, clip_id: str) -> None:
     except ApicalError as error:
         # The automatic values must not stand in for corrections that cannot be read.
         record, stamp = Record("failed", str(error), doubt=9.0), _DAMAGED
-    ledger.put_clip(clip_id, known["recipe"], record, stamp)
+    ledger.put_clip(clip_id, recipe, record, stamp)
     ledger.commit()
 
 

@@ -91,8 +91,8 @@ class Ledger:
         self.sql(f"REPLACE INTO files VALUES ({', '.join('?' * len(entry))})", entry)
 
     def clip(self, clip_id: str | None) -> sqlite3.Row | None:
-        """A clip's recipe, whether it has a folder, and the corrections that its record shows."""
-        query = "SELECT recipe, stored, corrections_stamp FROM clips WHERE clip_id = ?"
+        """A clip's recipe, and whether it has a folder."""
+        query = "SELECT recipe, stored FROM clips WHERE clip_id = ?"
         return self.sql(query, [clip_id]).fetchone()  # type: ignore[no-any-return]
 
     def put_clip(
