@@ -32,9 +32,10 @@ def read_video(file: BinaryIO, kind: str | None, *, only_measurable: bool) -> Cl
     times, samples, turns = [], [], 0
     with _open(file, kind) as container:
         stream = container.streams.video[0]
-        stream.thread_type, stream.thread_count = "AUTO", cv2.getNumThreads()
+        decoder = stream.codec_context
+        decoder.thread_type, decoder.thread_count = "AUTO", cv2.getNumThreads()
         aspect = float(stream.sample_aspect_ratio or 1)
-        frames = np.empty((count, stream.height, stream.width), np.uint8)
+        frames = np.empty((count, decoder.height, decoder.width), np.uint8)
         for index, frame in zip(range(count), container.decode(stream), strict=False):
             if frame.is_corrupt or (frame.height, frame.width) != frames.shape[1:]:
                 raise ApicalError(
@@ -71,14 +72,14 @@ def _count_frames(file: BinaryIO, kind: str | None) -> int:
         if not container.streams.video:
             raise RefusedError("not an image: the file holds no video")
         stream = container.streams.video[0]
-        promised = stream.frames
-        check_size(promised if kind != "avi" else 1, stream.height, stream.width)
+        promised, size = stream.frames, (stream.codec_context.height, stream.codec_context.width)
+        check_size(promised if kind != "avi" else 1, *size)
         stored = shown = end = 0
         for packet in container.demux(stream):
             if packet.size and not packet.is_corrupt:
                 stored, shown = stored + 1, shown + (not packet.is_discard)
                 end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
-                check_size(shown, stream.height, stream.width)
+                check_size(shown, *size)
         end_s = float(end * (stream.time_base or 0))
         promised_s = (container.duration or 0) / av.time_base
         if kind == "avi":

@@ -19,12 +19,17 @@ def spatial_coherence(thumbnails: Array) -> float:
     return float(np.square(blocks.mean((2, 4))).mean() / (np.square(changes).mean() + 1e-6))
 
 
-def temporal_coherence(thumbnails: Array) -> float | None:
-    """How much each frame's change resembles the last one's; about 0 for fresh noise."""
+def lasting_change(thumbnails: Array) -> tuple[float, float] | None:
+    """The change that lasts into the next frame: its share of all change, and its size.
+
+    The share is about 0 for fresh noise. The size is relative to the picture's own contrast.
+    """
     if len(thumbnails) < _FRAMES_FOR_SMOOTHNESS:
         return None
     changes = _changes(thumbnails[:256])
-    return float((changes[1:] * changes[:-1]).mean() / (np.square(changes).mean() + 1e-6))
+    lasting = max(0.0, float((changes[1:] * changes[:-1]).mean()))
+    share = lasting / (float(np.square(changes).mean()) + 1e-6)
+    return share, lasting**0.5 / (float(thumbnails[0].std()) + 1e-6)
 
 
 def visibility(thumbnails: Array) -> Array:

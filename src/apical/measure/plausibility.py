@@ -10,6 +10,7 @@ from apical.measure.disks import fit_disks
 
 HEART_RATE_BPM = (30, 230)
 SYSTOLE_S = (0.08, 0.65)
+DIASTOLE_S = (0.05, 2.0)
 LENGTH_MM = (25, 135)
 """The ventricle's diastolic length, from a newborn's to a grossly dilated one."""
 _OFF_RECORDED = 1.5
@@ -31,6 +32,8 @@ def with_plausible_timing(
         found = f"{rate:.0f} beats a minute where the scanner recorded {recorded_bpm:.0f}"
     elif systole and not SYSTOLE_S[0] <= systole <= SYSTOLE_S[1]:
         found = f"a contraction of {systole:.2f} s"
+    elif not systoles and not DIASTOLE_S[0] <= -min(lengths) <= DIASTOLE_S[1]:
+        found = f"a filling of {-min(lengths):.2f} s"
     else:
         return tracing, []
     doubt = f"the timing is implausible ({found}), so there is no heart rate; EF does not need it"

@@ -12,8 +12,8 @@ from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.measurement import Measurement, Tracing
 from apical.core.segmentation import Evidence
 from apical.measure.beats import Rhythm
-from apical.measure.disks import Disks
-from apical.measure.motion import spatial_coherence, temporal_coherence, visibility
+from apical.measure.disks import Disks, fit_disks
+from apical.measure.motion import lasting_change, spatial_coherence, visibility
 
 NO_HEARTBEAT = "no heartbeat"
 _APICAL = (0.5, 0.9)
@@ -25,9 +25,12 @@ _LEAST_EF, _GREATEST_EF, _BEATS_SD = 5.0, 85.0, 6.0
 
 
 def stillness(thumbnails: Array) -> str | None:
-    """A refusal if nothing moves, or if what changes is only noise."""
-    in_time = temporal_coherence(thumbnails)
-    if spatial_coherence(thumbnails) < 0.16 or (in_time is not None and in_time < 0.05):
+    """A refusal if nothing moves, or if what changes is only noise.
+
+    A weak heart's change is as fine-grained as noise that compression has smeared, but larger.
+    """
+    share, size = lasting_change(thumbnails) or (1.0, 0.0)
+    if share < 0.05 or (size < 0.07 and spatial_coherence(thumbnails) < 0.16):
         return f"{NO_HEARTBEAT}: the picture does not move, apart from noise"
     return None
 
@@ -81,10 +84,16 @@ def beat_doubts(measurement: Measurement, rhythm: Rhythm) -> list[str]:
 
 
 def cut_off(tracing: Tracing, sector: Array) -> list[str]:
-    """A doubt if a stretch of the diastolic outline lies on or beyond the sector's edge."""
-    frames = [span.ed_frame for span in tracing.spans if not span.excluded]
-    outside = share_outside(tracing.outlines[frames].reshape(-1, 2), sector)
-    return ["the ventricle is cut off by the edge of the image"] if outside > 0.08 else []
+    """A doubt if the diastolic outline reaches the sector's edge, or nearly the picture's.
+
+    Where the apex is missing, the network closes the outline a wall's thickness short of the cut.
+    """
+    outlines = tracing.outlines[[span.ed_frame for span in tracing.spans if not span.excluded]]
+    room = np.minimum(outlines, sector.shape - outlines) * tracing.pixel
+    cramped = np.median(room.min((1, 2)) / fit_disks(outlines, tracing.pixel).length) < 0.065
+    if cramped or share_outside(outlines.reshape(-1, 2), sector) > 0.03:
+        return ["the ventricle is cut off by the edge of the image"]
+    return []
 
 
 def share_outside(points: Array, sector: Array) -> float:

@@ -33,7 +33,11 @@ def measure(tracing: Tracing) -> Measurement:
     if values["ef_annulus_percent"] is None:
         notes.append(out_of_range(values["mapse_percent"]))
     if clip_rate is None:
-        lack = "the timing is unknown" if tracing.times_s is None else "it takes two beats in a row"
+        lack = (
+            "there is no usable timing"
+            if tracing.times_s is None
+            else "it takes two beats in a row"
+        )
         notes.append(f"no heart rate: {lack}")
     return Measurement(
         beats=tuple(beats),

@@ -83,9 +83,9 @@ def _curve(curve: Curve) -> dict[str, Any]:
 
 
 def _ruler(stage: Stage, marks: Array) -> list[list[float]]:
-    """The marks, slid sideways into the picture; that keeps the distances between them."""
-    points = _placed(stage, marks)
-    if len(points):
-        points[:, 0] += max(0, _RULER_MARGIN - points[:, 0].min())
-        points[:, 0] -= max(0, points[:, 0].max() - stage.cols + _RULER_MARGIN)
-    return [point for point in points.round(2).tolist() if 0 <= point[1] < stage.rows]
+    """The ruler's marks at their own spacing, stood upright at the side of the picture."""
+    if len(marks) < 2:
+        return []
+    gap = np.hypot(*np.ptp(stage.place(marks), axis=0)) / (len(marks) - 1)
+    depths = np.arange(_RULER_MARGIN, stage.rows - _RULER_MARGIN, gap)
+    return [[stage.cols - _RULER_MARGIN, depth] for depth in depths.round(3).tolist()]

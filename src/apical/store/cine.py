@@ -21,10 +21,11 @@ def write_mp4(path: Path, frames: Iterable[Array], fps: float = CINE_FPS) -> Non
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(fps).limit_denominator(100)
         stream = container.add_stream("libx264", rate, options=_X264)
-        stream.thread_count = 1
+        encoder = stream.codec_context
+        encoder.thread_count = 1
         for index, image in enumerate(frames):
             if not index:
-                stream.height, stream.width = image.shape[:2]
+                encoder.height, encoder.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(_planes(image), "yuv420p")))
         container.mux(stream.encode())
 

@@ -56,7 +56,11 @@ def settle(ledger: Ledger) -> None:
     ledger.add_sources(_listed_sources(ledger.out / CLIPS))
     ledger.sql("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY)")
     for key, source in ledger.sql("SELECT * FROM sources WHERE rowid > ?", [inputs]):
-        if not os.path.lexists(source):
+        parent = [opaque_id(str(Path(source).parent)), inputs]
+        now_a_frame = ledger.sql(
+            "SELECT 1 FROM sources WHERE key = ? AND rowid <= ?", parent
+        ).fetchone()
+        if now_a_frame or not os.path.lexists(source):
             ledger.sql("INSERT INTO gone VALUES (?)", [key])
     ledger.sql("""
         DELETE FROM files WHERE key IN gone AND (

@@ -139,14 +139,16 @@ def _nmf_start(X: Array, rank: int, cap: float, rng: np.random.Generator) -> tup
         sample = X[np.sort(rng.choice(len(X), _SAMPLE_ROWS, replace=False))]
         sample = sample if np.count_nonzero(sample.any(1)) > _SAMPLE_ROWS // 8 else X
     sample = np.ascontiguousarray(sample)
-    # The frames at the two ends of the main mode of change are good first end-members.
+    # The frames at the two ends of the main mode of change are good first end-members. Several
+    # are averaged, since a single one would bring its spikes along.
     changes = sample - sample.mean(1, keepdims=True)
     mode = rng.standard_normal(X.shape[1]).astype(X.dtype)
     for _ in range(6):
         mode = (changes @ mode) @ changes
         mode /= np.abs(mode).max() + 1e-30
-    ranked = mode.argsort()[np.linspace(0, len(mode) - 1, rank).astype(int)]
-    W = sample[:, ranked] + rng.random((len(sample), rank), X.dtype) * (0.01 * sample.mean())
+    ranked = np.array_split(mode.argsort().repeat(3 * rank), 3 * rank - 2)[::3]
+    W = np.stack([sample[:, np.unique(frames)].mean(1) for frames in ranked], 1)
+    W += rng.random(W.shape, X.dtype) * (0.01 * sample.mean())
     H = nonnegative_fit(gram_matrix(W.T), W.T @ sample, np.zeros((rank, X.shape[1]), X.dtype))
     for stage_cap, limit in ((np.inf, 3), (cap, 8)):
         H, _ = _iterate(sample, W, H, stage_cap, _sweep, 1e-3, limit)

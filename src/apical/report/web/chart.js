@@ -1,7 +1,7 @@
 // Curves over the frames, with the beats marked and a cursor that scrubs the cine.
 import { clamp, drag, pointIn, svg } from "dom";
 
-const [LEFT, RIGHT, TOP, BOTTOM] = [34, 12, 16, 20];
+const [LEFT, RIGHT, BOTTOM, LABEL_ROOM] = [34, 12, 17, 17];
 export const PHASES = { ed_frame: "ED", es_frame: "ES" };
 
 function ticks(low, high, count) {
@@ -36,7 +36,9 @@ export class Chart {
     const high = values.reduce((a, b) => Math.max(a, b), -Infinity);
     const floor = height - BOTTOM;
     const along = (time) => LEFT + (time / this.clock.at(-1)) * (width - LEFT - RIGHT);
-    const y = (value) => floor - 16 - ((value - low) / (high - low || 1)) * (floor - 16 - TOP);
+    const marked = names.length === 1;
+    const room = marked ? LABEL_ROOM : 5;
+    const y = (value) => floor - room - ((value - low) / (high - low || 1)) * (floor - 2 * room);
     const x = (this.x = (frame) => along(this.clock[frame]));
     const path = (series) =>
       series
@@ -75,7 +77,7 @@ export class Chart {
       ),
       ...curve.series.map((each, index) => svg("path", { class: names[index], d: path(each) })),
       this.cursor,
-      ...(names.length > 1 ? [] : beats).flatMap((beat, index) =>
+      ...(marked ? beats : []).flatMap((beat, index) =>
         Object.keys(PHASES).map((phase) => mark(beat, index, phase)),
       ),
     );

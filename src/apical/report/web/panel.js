@@ -104,9 +104,13 @@ export class Panel {
   }
 
   async #showStills(beat) {
+    const outlines = [this.outline(beat.ed_frame), this.outline(beat.es_frame)].filter(Boolean);
     for (const [phase, still] of Object.entries(this.stills)) {
       const frame = beat[phase];
-      await this.cine.grab(frame, (video) => still.paint(video));
+      await this.cine.grab(frame, (video) => {
+        if (outlines.length) still.zoomTo(outlines);
+        still.paint(video);
+      });
       still.overlay(frame, this.outline(frame));
       still.showDisks(this.live.disks[frame]);
       still.caption.textContent = `${PHASES[phase]} · frame ${frame}`;

@@ -4,6 +4,8 @@ import { html, svg } from "dom";
 const closedPath = (polygons) => polygons.map((points) => `M${points.join(" ")}Z`).join("");
 
 export class Picture {
+  #corner = [0, 0];
+
   constructor(figure, clip, layers) {
     const { width, height } = clip;
     this.clip = clip;
@@ -17,7 +19,20 @@ export class Picture {
   }
 
   paint(video) {
-    this.canvas.getContext("2d").drawImage(video, 0, 0);
+    this.canvas.getContext("2d").drawImage(video, -this.#corner[0], -this.#corner[1]);
+  }
+
+  /** Show only the surroundings of some outlines. */
+  zoomTo(outlines) {
+    const [[left, width], [top, height]] = [0, 1].map((axis) => {
+      const values = outlines.flat().filter((_, index) => index % 2 === axis);
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      const margin = (axis ? 0.16 : 0.55) * (high - low) + 8;
+      return [Math.round(low - margin), Math.round(high - low + 2 * margin)];
+    });
+    this.#corner = [left, top];
+    Object.assign(this.canvas, { width, height });
+    this.drawing.setAttribute("viewBox", `${left - 0.5} ${top - 0.5} ${width} ${height}`);
   }
 
   overlay(frame, outline) {

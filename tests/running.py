@@ -1,0 +1,54 @@
+"""Run the command as a user does, and read what it wrote."""
+
+import csv
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def arguments(*words):
+    return [sys.executable, "-m", "apical", *map(str, words)]
+
+
+def command(*words, status=0, **options):
+    done = subprocess.run(arguments(*words), capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+@contextmanager
+def background(words, **options):
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def by_name(out):
+    return {Path(row["source"]).name: row for row in table(out / "clips.csv")}
+
+
+def only_clip(out):
+    (folder,) = out.glob("clip-*")
+    return folder
+
+
+def tables(out):
+    return [(out / name).read_text() for name in ("clips.csv", "beats.csv", "studies.csv")]

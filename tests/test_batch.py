@@ -1,0 +1,138 @@
+"""Exports: inventory, duplicates, studies and manifests."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from apical.batch.inventory import inspect
+from apical.batch.manifest import Facts, Manifest, parse_spacing
+from apical.core.errors import ApicalError
+from tests import files
+from tests.running import by_name, command, table
+
+
+def test_a_mixed_export(demo, tmp_path):
+    export, study = tmp_path / "export", {"StudyInstanceUID": "1.2.3", "SOPInstanceUID": "1.2.3.4"}
+    first = files.write_dicom(export / "a" / "IM1", demo.frames, **study)
+    shutil.copy(first, export / "a" / "IM2")
+    files.write_dicom(export / "b" / "IM3", demo.frames, "rle", **study)
+    files.write_dicom(export / "b" / "still", demo.frames[:1], StudyInstanceUID="1.2.3")
+    files.write_dicom(export / "ct", demo.frames, Modality="CT")
+    (export / "=notes.txt").write_text("not a picture")
+    (export / "a" / "loop").symlink_to(export)
+    (export / "itself").symlink_to(export / "itself")
+    out = export / "results"
+    for _ in range(2):
+        command("analyze", export, "-o", out, status=1)
+    rows = by_name(out)
+    assert {name: row["status"] for name, row in rows.items()} == {
+        **dict.fromkeys(("IM1", "IM2", "IM3"), "ok"),
+        **dict.fromkeys(("still", "ct", "=notes.txt"), "refused"),
+        "itself": "failed",
+    }
+    assert [rows[name]["duplicate"] for name in ("IM1", "IM2", "IM3")] == ["", "yes", "yes"]
+    assert all(
+        row["reason"] and not row["ef_percent"] for row in rows.values() if row["status"] != "ok"
+    )
+    (found,) = (row for row in table(out / "studies.csv") if row["ef_percent"])
+    assert (found["files"], found["measured_clips"], found["method"]) == (
+        "2",
+        "1",
+        "single-plane A4C",
+    )
+    assert found["edv_ml"] == rows["IM1"]["edv_ml"]
+
+
+def test_a_header_rules_a_file_out_with_no_pixels_read(tmp_path):
+    doppler = [files.region((0, 0, 8, 8)), files.region((2, 2, 6, 6), data_type=2)]
+    frames = np.zeros((5, 8, 8), np.uint8)
+    path = files.write_dicom(
+        tmp_path / "a", frames, SequenceOfUltrasoundRegions=doppler, PixelData=None
+    )
+    entry = inspect(path, "key", None)
+    assert (entry.status, entry.frames) == ("refused", 5)
+    assert "Doppler" in entry.reason
+
+
+def test_clips_are_paired_only_when_the_user_says_so(demo, tmp_path):
+    export, out = tmp_path / "export", tmp_path / "out"
+    files.write_video(export / "four.mp4", demo.frames)
+    files.write_video(export / "two.mp4", demo.frames[::-1])
+    command("analyze", export, "-o", out)
+    assert len(table(out / "studies.csv")) == 2
+    command("analyze", export, "-o", out, "--study-by", "folder")
+    assert [row["measured_clips"] for row in table(out / "studies.csv")] == ["2"]
+
+    manifest = tmp_path / "list.csv"
+    manifest.write_text(
+        "file,study,view,spacing,EF\nfour.mp4,P1,A4C,0.9,60\ntwo.mp4,P1,A2C,0.9,60\n"
+    )
+    command("analyze", export, "-o", out, "--manifest", manifest)
+    (study,) = table(out / "studies.csv")
+    assert study["method"] == "biplane"
+    assert float(study["edv_ml"]) == pytest.approx(
+        float(by_name(out)["four.mp4"]["edv_ml"]), rel=0.1
+    )
+    assert float(study["la_volume_ml"]) > 5
+    bias = next(row for row in table(out / "agreement.csv") if row["statistic"] == "bias")
+    assert float(bias["value"]) == pytest.approx(float(study["ef_percent"]) - 60, abs=0.01)
+
+
+def test_numbered_frames_are_a_clip_only_when_asked(demo, tmp_path):
+    folder, out = files.write_pictures(tmp_path / "frames", demo.frames), tmp_path / "out"
+    command("analyze", folder, "-o", out, status=1)
+    assert [row["status"] for row in table(out / "clips.csv")] == ["refused"] * 30
+    command("analyze", folder, "-o", out, "--frames")
+    assert [row["status"] for row in table(out / "clips.csv")] == ["ok"]
+
+
+def test_a_folder_with_tables_of_its_own_is_left_alone(demo, tmp_path):
+    (tmp_path / "clips.csv").write_text("mine")
+    command("analyze", files.write_dicom(tmp_path / "a", demo.frames), "-o", tmp_path, status=2)
+    assert (tmp_path / "clips.csv").read_text() == "mine"
+
+
+CLEAN = "file,study,view,spacing,reference_ef\nsub/é.mp4,P1,A4C,0.5,55.5\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "sep=;\nFile;Study;View;Spacing (mm);Reference EF (%)\nsub\\é.mp4;P1;4ch;0,5;55,5 %\n".encode(),
+        'Our list,,\n\n EF , FILE,note,Study ID,VIEW,spacing,\n,,\n55.5,É.MP4,"a,b",p1,a4c,.5,\n'.encode(),
+    ],
+)
+def test_a_manifest_reads_the_same_however_it_was_saved(content, tmp_path):
+    (tmp_path / "list.csv").write_bytes(content)
+    facts = Manifest(tmp_path / "list.csv").facts(tmp_path / "export" / "sub" / "é.mp4")
+    assert facts == Facts("p1", "A4C", (0.5, 0.5), None, 55.5)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name,study\na,1", "no header with file"),
+        ("file,ef\na,0.55", "row 2, column reference_ef"),
+        ("file,ef\na,55,5", "more cells"),
+        ("file,view\na,A4C\na,A2C", "differs from"),
+        ("file,ef,LVEF\na,50,60", "two columns"),
+        ('file,study\n"a,1\nb,2', "quote"),
+        ("file\na", "fits several files"),
+    ],
+)
+def test_an_ambiguous_manifest_gets_a_message(content, cause, tmp_path):
+    (tmp_path / "list.csv").write_text(content)
+    with pytest.raises(ApicalError, match=cause):
+        list(Manifest(tmp_path / "list.csv").matched([tmp_path / "x/a", tmp_path / "y/a"]))
+
+
+@pytest.mark.parametrize(
+    "text", ["0.3x0.25", "0,3 x 0,25 mm", "0.3,0.25", "0.3, 0.25", "0.3\\0.25"]
+)
+def test_a_spacing_as_people_type_it(text):
+    assert parse_spacing(text) == (0.3, 0.25)

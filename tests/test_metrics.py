@@ -1,0 +1,50 @@
+"""Metrics against values worked out by hand or the naive way."""
+
+import numpy as np
+import pytest
+
+from apical.metrics import overlap
+from apical.metrics.agreement import agreement
+from apical.metrics.distance import border_distances
+
+
+def disc(radius):
+    return np.hypot(*(np.indices((200, 200)) - 100)) <= radius
+
+
+def test_overlap_of_nested_discs():
+    assert overlap.dice(disc(30), disc(60)) == pytest.approx(0.4, abs=0.005)
+    assert overlap.precision(disc(30), disc(60)) == 1
+    assert overlap.recall(disc(30), disc(60)) == pytest.approx(0.25, abs=0.005)
+
+
+def test_distances_are_in_millimetres():
+    assert border_distances(disc(50), disc(60), (0.5, 0.5)) == pytest.approx((5, 5), abs=0.3)
+
+
+def test_an_empty_prediction_gets_the_worst_score():
+    assert overlap.dice(disc(-1), disc(60)) == 0
+    assert border_distances(disc(-1), disc(60), (0.3, 0.4)).hd95 == pytest.approx(100)
+
+
+def test_temporal_matching_error_sees_flicker_and_not_bias():
+    truth = np.stack([disc(40)] * 3)
+    assert overlap.temporal_matching_error(np.stack([disc(20)] * 3), truth) == 0
+    flicker = np.stack([disc(30), disc(60), disc(30)])
+    assert overlap.temporal_matching_error(flicker, truth) == pytest.approx(0.6, abs=0.005)
+
+
+def test_the_window_rule_needs_more_than_65_percent():
+    assert overlap.window_succeeds((0, 0, 10, 100), (0, 34, 50, 200))
+    assert not overlap.window_succeeds((0, 0, 10, 100), (0, 35, 50, 200))
+
+
+def test_agreement_matches_numpy_and_its_intervals_hold_the_value():
+    rng = np.random.default_rng(0)
+    reference = rng.normal(55, 10, 60)
+    errors = rng.normal(2, 4, 60)
+    found = agreement(reference + errors, reference)
+    expected = np.corrcoef(reference + errors, reference)[0, 1], errors.mean(), errors.std(ddof=1)
+    assert (found.r.value, found.bias.value, found.sd.value) == pytest.approx(expected)
+    assert found.mae.low < np.abs(errors).mean() < found.mae.high
+    assert agreement([50], [55]).r.value is None
