@@ -28,7 +28,7 @@ class Phantom:
     @property
     def valve_box(self) -> Box:
         """The box in which the leaflets move."""
-        return bounding_box(self.leaflets.any(0)) or (0, 0, 1, 1)
+        return bounding_box(self.leaflets.max(0)) or (0, 0, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def make_phantom(
         echo, label, leaflet = _draw(heart, float(contraction), float(opening), drift)
         carried = np.array([[1, 0, drift / SPACING_MM], [0, 1 - shortening * contraction, 0]])
         moved = cv2.warpAffine(tissue_speckle, carried, _SHAPE[::-1], borderMode=cv2.BORDER_REFLECT)
-        signal = cv2.GaussianBlur(echo, (0, 0), 1.4, sigmaY=0.8)[..., None] * (
+        signal: Array = cv2.GaussianBlur(echo, (0, 0), 1.4, sigmaY=0.8)[..., None] * (
             0.8 * moved + 0.6 * _speckle(rng)
         )
         signal += NOISE_LEVELS[noise] * (0.6 * still_clutter + 0.8 * _speckle(rng))

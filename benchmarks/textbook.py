@@ -28,7 +28,7 @@ def textbook_rnmf(
 def sector_matrix(clip: Clip, side: int = 256) -> Array:
     """A clip's sector on a square grid, in 0-1, as float32 with a column for each frame."""
     sector = find_sector(clip.frames)
-    box = box_slices(bounding_box(sector) or (0, 0, *sector.shape))
+    box = box_slices(bounding_box(sector) or (0, 0, sector.shape[0], sector.shape[1]))
     frames = [
         cv2.resize((frame * sector)[box], (side, side), interpolation=cv2.INTER_AREA)
         for frame in clip.frames

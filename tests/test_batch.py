@@ -103,8 +103,10 @@ CLEAN = "file,study,view,spacing,reference_ef\nsub/é.mp4,P1,A4C,0.5,55.5\n"
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-        "sep=;\nFile;Study;View;Spacing (mm);Reference EF (%)\nsub\\é.mp4;P1;4ch;0,5;55,5 %\n".encode(),
-        'Our list,,\n\n EF , FILE,note,Study ID,VIEW,spacing,\n,,\n55.5,É.MP4,"a,b",p1,a4c,.5,\n'.encode(),
+        "sep=;\nFile;Study;View;Spacing (mm);Reference EF (%)\n"
+        "sub\\é.mp4;P1;4ch;0,5;55,5 %\n".encode(),
+        "Our list,,\n\n EF , FILE,note,Study ID,VIEW,spacing,\n,,\n"
+        '55.5,É.MP4,"a,b",p1,a4c,.5,\n'.encode(),
     ],
 )
 def test_a_manifest_reads_the_same_however_it_was_saved(content, tmp_path):

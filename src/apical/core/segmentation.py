@@ -11,7 +11,7 @@ class Evidence:
     """The network's raw output, and what it says of how far to trust the labels."""
 
     scores: Array = field(repr=False)
-    """uint8 (time, class, row, column): log-probabilities on the upright crop, 255 the likeliest."""
+    """uint8 (time, class, row, column): log-probabilities on the upright crop; 255 is best."""
     box: Box
     """Where that crop lies in the clip."""
     confidence: Array = field(repr=False)

@@ -40,7 +40,7 @@ _LABELS = re.compile(r"(.+)_gt(\.nii(\.gz)?)?")
 
 
 def plain_cases(root: Path) -> list[Case]:
-    """Every labelled clip. Its patient is the table's, or else its folder in `root`, or its name."""
+    """Every labelled clip. Its patient is the table's, or else its top folder or its name."""
     rows = _table(root / TABLE)
     cases = []
     for labels in sorted(root.rglob("*_gt*")):

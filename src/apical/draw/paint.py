@@ -1,4 +1,4 @@
-"""Outlines, text and curves on RGB images. OpenCV draws them: a plotting library is slow to load."""
+"""Outlines, text and curves on RGB images. A plotting library would be slow to load."""
 
 from collections.abc import Sequence
 

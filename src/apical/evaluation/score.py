@@ -90,8 +90,8 @@ def _ends(case: Case, loaded: LabelledClip, anatomy: Segmentation) -> Ends | Non
         return None
     frames, pixel = list(loaded.ed_es), loaded.clip.pixel_size
     drawn = [loaded.annotations[frame] for frame in frames]
-    flips = {} if case.upright else {"apex_down": anatomy.apex_down, "mirrored": anatomy.mirrored}
-    theirs = Segmentation(np.stack([each.labels for each in drawn]), **flips)
+    flips = (False, False) if case.upright else (anatomy.apex_down, anatomy.mirrored)
+    theirs = Segmentation(np.stack([each.labels for each in drawn]), None, *flips)
     evidence = replace(anatomy.evidence, scores=anatomy.evidence.scores[frames])
     ours = replace(anatomy, labels=anatomy.labels[frames], evidence=evidence)
     hinged = all(ATRIUM in each.structures for each in drawn)
@@ -104,7 +104,7 @@ def _ends(case: Case, loaded: LabelledClip, anatomy: Segmentation) -> Ends | Non
     outlines = [trace_clip(each, pixel) for each in (ours, theirs)]
     if np.isnan(outlines[1]).any():
         return None
-    moved = [float(np.nan_to_num(annular_excursion(*each, pixel).mean())) for each in outlines]
+    moved = [float(np.nan_to_num(annular_excursion(ed, es, pixel).mean())) for ed, es in outlines]
     return Ends(
         fit_disks(outlines[0], pixel),
         fit_disks(outlines[1], pixel),

@@ -31,10 +31,10 @@ def shows_colour_flow(rgb_frames: Iterable[Array]) -> bool:
     level, chroma = moving[..., 0] // 16, moving[..., 1:].astype(np.int16)
     if not chroma.size or np.abs(chroma - 128).max() < _OFF_TINT / 2:
         return False
-    tint = np.full((16, 2), 128, np.int16)
+    tint: Array = np.full((16, 2), 128, np.int16)
     for each in np.flatnonzero(np.bincount(level.ravel())):
         tint[each] = np.median(chroma[level == each], axis=0)
     off_tint = np.zeros(pixels.shape[:3], np.uint8)
-    off_tint[:, changing] = np.abs(chroma - tint[level]).max(-1) > _OFF_TINT
+    off_tint[:, changing] = np.abs(chroma - tint[level.astype(np.intp)]).max(-1) > _OFF_TINT
     patches = sorted(cv2.erode(frame, np.ones((3, 3), np.uint8)).mean() for frame in off_tint)
     return bool(patches[-2] > _SHARE_OF_FRAME / 2 or patches[-1] > 2 * _SHARE_OF_FRAME)

@@ -67,7 +67,8 @@ class DicomHeader:
         frames = self.shape()[0]
         modality = str(self.get("Modality") or "").upper()
         if modality not in _MAYBE_ULTRASOUND:
-            return f"not ultrasound: its modality is {modality[:8] if modality.isalpha() else 'another'}"
+            named = modality[:8] if modality.isalpha() else "another"
+            return f"not ultrasound: its modality is {named}"
         regions = self._regions()
         planes = sorted(
             (each for each in regions if each.form == _TWO_D), key=lambda each: -each.area

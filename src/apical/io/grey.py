@@ -20,7 +20,7 @@ def to_uint8(frames: Array) -> Array:
     else:
         offset = min(low, 0.0)
         scale = 255 / max(high - offset, 1)
-    grey = np.empty(frames.shape, np.uint8)
+    grey: Array = np.empty(frames.shape, np.uint8)
     for source, target in zip(frames, grey, strict=True):
         target[...] = np.rint((source - offset) * scale)
     return grey

@@ -17,7 +17,8 @@ _SIGNATURES = {
     "dicom": rb".{128}DICM|[\x02\x08]\x00[\x00-\x20]\x00(?:UL|CS|UI|OB|.\x00\x00\x00)",
     "nifti": rb".{344}n\+1\x00|.{4}n\+2\x00",
     "metaimage": rb"(?:Comment *=[^\n]*\n)?(?:ObjectType *= *Image|NDims *=)",
-    "still": rb"\x89PNG|\xff\xd8\xff|BM.{4}\x00{4}|II\*\x00|MM\x00\*|RIFF.{4}WEBP|.{4}ftyp(?:hei|avif)",
+    "still": rb"\x89PNG|\xff\xd8\xff|BM.{4}\x00{4}|II\*\x00|MM\x00\*|RIFF.{4}WEBP"
+    rb"|.{4}ftyp(?:hei|avif)",
     "mov": rb"[\x00-\x08].{3}(?:ftyp|moov|wide|free|skip)|.{4}mdat",
     "avi": rb"RIFF.{4}AVI ",
     "gif": rb"GIF8[79]a",

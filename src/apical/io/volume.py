@@ -59,7 +59,7 @@ def read_metaimage(path: Path) -> Volume:
     """Read a `.mha` file, or a `.mhd` header with its `.raw` file."""
     import SimpleITK
 
-    reader: Any = SimpleITK.ImageFileReader()  # type: ignore[no-untyped-call]
+    reader: Any = SimpleITK.ImageFileReader()
     reader.SetImageIO("MetaImageIO")
     reader.SetFileName(str(path))
     reader.ReadImageInformation()

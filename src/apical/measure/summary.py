@@ -16,7 +16,7 @@ def measure(tracing: Tracing) -> Measurement:
     rates, clip_rate = beat_rates(tracing.spans, tracing.times_s)
     beats, pairs = [], []
     for span, rate in zip(tracing.spans, rates, strict=True):
-        values = {}
+        values: dict[str, Any] = {}
         if not span.excluded:
             pairs.append(tracing.outlines[span.frames])
             values = _quantities(pairs[-1][None], tracing) | {"heart_rate_bpm": rate}
@@ -69,7 +69,9 @@ def mean_chamber(outlines: Array, tracing: Tracing) -> Chamber:
 def _quantities(pairs: Array, tracing: Tracing) -> dict[str, Any]:
     """Values from outlines of shape (beat, phase, point, 2)."""
     disks = fit_disks(pairs, tracing.pixel)
-    septal, lateral = np.mean([annular_excursion(*pair, tracing.pixel) for pair in pairs], axis=0)
+    septal, lateral = np.mean(
+        [annular_excursion(ed, es, tracing.pixel) for ed, es in pairs], axis=0
+    )
     excursions = {"mapse": (septal + lateral) / 2, "mapse_septal": septal, "mapse_lateral": lateral}
     length = disks.length[:, 0].mean()
     values: dict[str, Any] = {

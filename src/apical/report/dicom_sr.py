@@ -1,4 +1,4 @@
-"""Each study's measurements as a DICOM Structured Report (TID 1500), with the patient's identity."""
+"""Each study's values as a DICOM Structured Report (TID 1500), with the patient's identity."""
 
 import warnings
 from collections.abc import Iterable, Mapping

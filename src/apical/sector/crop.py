@@ -10,7 +10,7 @@ import numpy as np
 from apical.core.arrays import Array, Box, Spacing, box_slices
 
 OVERSAMPLING = 2
-"""Frames are sampled this much finer than the network's grid and then averaged, against aliasing."""
+"""Frames are sampled this much finer than the network's grid and averaged, against aliasing."""
 
 
 @dataclass(frozen=True)

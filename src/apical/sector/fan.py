@@ -98,7 +98,7 @@ def _largest_body(mask: Array, *, enough: float) -> Array | None:
     kept = np.union1d(touching, np.flatnonzero(solid & ~wide))
     core = np.isin(parts, kept[kept > 0]).astype(np.uint8)
     # Opening blunted the fan's tip and corners; give them back.
-    return np.asarray((cv2.dilate(core, disc) & dense) > 0)
+    return cv2.bitwise_and(cv2.dilate(core, disc), dense) > 0
 
 
 def _hull_mask(body: Array, shape: tuple[int, ...]) -> Array:

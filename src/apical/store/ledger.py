@@ -93,7 +93,7 @@ class Ledger:
     def clip(self, clip_id: str | None) -> sqlite3.Row | None:
         """A clip's recipe, and whether it has a folder."""
         query = "SELECT recipe, stored FROM clips WHERE clip_id = ?"
-        return self.sql(query, [clip_id]).fetchone()  # type: ignore[no-any-return]
+        return self.sql(query, [clip_id]).fetchone()
 
     def put_clip(
         self, clip_id: str, recipe: str | None, record: Record, corrections_stamp: int = 0

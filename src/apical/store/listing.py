@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from apical.store.layout import CLIPS
+from apical.store.layout import CLIPS, opaque_id
 from apical.store.ledger import Ledger
 
 UNFINISHED = "not analysed yet; run the same command again"

@@ -72,9 +72,10 @@ def read_result(folder: Path) -> Result:
             stored["calibrated"],
         )
         plain = {name: stored[name] for name in _PLAIN}
+        plain.update(reasons=tuple(plain["reasons"]), notes=tuple(plain["notes"]))
         return Result(
             folder,
-            **plain | {"reasons": tuple(plain["reasons"]), "notes": tuple(plain["notes"])},
+            **plain,
             provenance={name: stored[name] for name in _PROVENANCE},
             stage=Stage(**stored["cine"]),
             ruler=stored["ruler"],

@@ -38,7 +38,7 @@ def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
         styled[index] = cv2.LUT(cv2.convertScaleAbs(np.maximum(image, 0)), table)
         if quality:
             encoded = cv2.imencode(".jpg", styled[index], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-            styled[index] = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
+            styled[index] = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
     if rng.random() < 0.12:
         _draw_overlays(styled, rng)
     return styled
@@ -61,7 +61,7 @@ def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
     hinges = [np.array([cols[i], rows[i] + 1.5]) * scale for i in (cols.argmin(), cols.argmax())]
     span = hinges[1] - hinges[0]
     width = float(np.hypot(*span))
-    gap = np.zeros(image.shape, np.float32)
+    gap: Array = np.zeros(image.shape, np.float32)
     centre = tuple(hinges[0] + span / 2)
     tilt = float(np.degrees(np.arctan2(span[1], span[0])))
     cv2.ellipse(gap, (centre, (0.8 * width, 0.75 * width), tilt), 1.0, -1)

@@ -58,4 +58,4 @@ def identity_map(rows: int, cols: int) -> Array:
 
 def warp(image: Array, coordinates: Array) -> Array:
     """An image sampled at (x, y) coordinates, black beyond its edges."""
-    return cv2.remap(image, coordinates, None, cv2.INTER_LINEAR)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(image, coordinates, None, cv2.INTER_LINEAR)

@@ -68,7 +68,7 @@ def prepare_example(case: Case) -> Example:
     motion = None
     if len(clip.frames) == 2 and soft[0] is not None and soft[1] is not None:
         motion = register_labels(soft[0], soft[1]), register_labels(soft[1], soft[0])
-    sector, heart = bounding_box(inside > 127) or whole, bounding_box(union.any(-1)) or whole
+    sector, heart = bounding_box(inside > 127) or whole, bounding_box(union.max(-1)) or whole
     return Example(
         frames, inside, soft, known, sector, heart, cavity, case.view, case.upright, motion
     )

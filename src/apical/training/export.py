@@ -135,7 +135,7 @@ def _close_loop(graph: ir.Graph, step: ir.Graph, initial_state: Array) -> None:
     state.const_value = ir.tensor(initial_state, name="state")
     graph.register_initializer(state)
     updates = [tape.op("Gather", [graph.outputs.pop(3), order]) for _ in range(2)]
-    scan = {"body": step, "num_scan_inputs": 2}
+    scan: dict[str, Any] = {"body": step, "num_scan_inputs": 2}
     last, history = tape.op_multi_out("Scan", [state, *updates], scan, num_outputs=2)
     count = tape.op("Shape", [graph.inputs[0]], {"end": 1})
     steps = tape.op("Shape", [order])

@@ -48,8 +48,12 @@ def frame_losses(
 
 def total_loss(prediction: Prediction, batch: Batch[Tensor], weights: LossWeights) -> Tensor:
     """The mean loss over a batch's labelled frames."""
-    truth = (part.flatten(0, 1) for part in (batch.targets, batch.known, batch.distances))
-    each, volume_error = frame_losses(prediction.logits, prediction.draft, *truth, weights)
+    target, known, distances = (
+        part.flatten(0, 1) for part in (batch.targets, batch.known, batch.distances)
+    )
+    each, volume_error = frame_losses(
+        prediction.logits, prediction.draft, target, known, distances, weights
+    )
     labelled = batch.known.any(2).flatten().float()
     loss = (each * labelled).sum() / labelled.sum().clamp(min=1)
     drawn = batch.known[:, :, CAVITY]

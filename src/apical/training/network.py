@@ -1,6 +1,6 @@
 """The OSA network: encoder, key and value paths with APFE, state read-out and decoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -31,7 +31,7 @@ class Architecture:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
         """The shape that a model's card gives."""
-        return cls(**stored | {"decoder_widths": tuple(stored["decoder_widths"])})
+        return replace(cls(**stored), decoder_widths=tuple(stored["decoder_widths"]))
 
 
 class Encoded(NamedTuple):
@@ -75,7 +75,7 @@ class APFE(nn.Module):
         contrast = x - self.local_mean(x)
         above, below = self.above(F.relu(contrast)), self.below(F.relu(-contrast))
         gate = torch.sigmoid(self.gate(torch.cat([above, below], 1)))
-        return below + gate * (above - below)  # type: ignore[no-any-return]
+        return below + gate * (above - below)
 
 
 class Merge(nn.Module):
@@ -89,7 +89,7 @@ class Merge(nn.Module):
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
         doubled = F.interpolate(self.narrow(coarse), scale_factor=2.0)
-        return self.mix(doubled + self.lateral(skip))  # type: ignore[no-any-return]
+        return self.mix(doubled + self.lateral(skip))
 
 
 class OSA(nn.Module):
@@ -181,6 +181,6 @@ def _place_codes(channels: int, preprocessing: Preprocessing) -> Tensor:
     rows, cols = preprocessing.rows // STATE_STRIDE, preprocessing.cols // STATE_STRIDE
     axes = [(torch.arange(size) + 0.5) / size for size in (rows, cols)]
     grid = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1)
-    centres = 0.1 + 0.8 * torch.quasirandom.SobolEngine(2).draw(channels)  # type: ignore[no-untyped-call]
+    centres = 0.1 + 0.8 * torch.quasirandom.SobolEngine(2).draw(channels)
     distances = (grid - centres[:, None, None]).square().sum(-1)
     return torch.as_tensor(-distances * 2 * channels).clamp(min=-8)

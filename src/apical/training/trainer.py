@@ -43,7 +43,7 @@ class Trainer:
         self.average.load_state_dict(self.network.state_dict())
         self._teacher = self._placed(load_network(recipe.teacher)) if recipe.teacher else None
         parameters = list(self.network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [each for each in parameters if each.ndim in (2, 4)]},
             {"params": [each for each in parameters if each.ndim not in (2, 4)], "weight_decay": 0},
         ]
@@ -109,7 +109,7 @@ class Trainer:
                 f"the loss is not finite at step {self.step}; lower the learning rate"
             )
         self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
         self.optimiser.step()
         self.step += 1
@@ -134,7 +134,7 @@ class Trainer:
                     mean.lerp_(current, share)
 
     def _placed(self, network: OSA) -> OSA:
-        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 @contextmanager

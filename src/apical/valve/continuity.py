@@ -1,5 +1,7 @@
 """Use the leaflets' continuity in time, which the paper leaves as future work."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -39,4 +41,4 @@ def steadied(track: Array, width: int) -> Array:
 def stretches(count: int, length: int) -> list[slice]:
     """Even runs of about `length` frames, short enough that the probe hardly drifts in one."""
     edges = np.linspace(0, count, max(1, round(count / length)) + 1).round().astype(int)
-    return [slice(int(start), int(end)) for start, end in zip(edges, edges[1:], strict=False)]
+    return [slice(int(start), int(end)) for start, end in pairwise(edges)]

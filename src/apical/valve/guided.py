@@ -60,7 +60,7 @@ def _leaflets(patches: Array, labels: Array) -> Array:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_LEAFLET_WIDTH,) * 2)
     ridges = np.stack([cv2.morphologyEx(image, cv2.MORPH_TOPHAT, disc) for image in images]) * blood
     contrast = max(float(np.percentile(ridges[blood][::7], 98)), 4.0)
-    ridges /= contrast
+    ridges = ridges / contrast
 
     # Clutter stays put and so is low-rank. The shut valve does too, but only on the annulus.
     moving = rnmf(as_matrix(ridges[:, ::2, ::2]), 1, 0.3, tolerance=1e-2).S.T

@@ -1,5 +1,7 @@
 """Algorithm 4: the apex and the hinge points, and their tracking by optical flow."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -33,12 +35,12 @@ def hinge_points(valve: Array) -> Array:
 
 
 def track_points(frames: Array, points: Array) -> Array:
-    """Follow (row, column) points from the first uint8 frame through the rest, by Farneback flow."""
+    """Follow (row, column) points from the first uint8 frame onwards, by Farneback flow."""
     track = [points.astype(float)]
-    for before, after in zip(frames, frames[1:], strict=False):
-        flow = cv2.calcOpticalFlowFarneback(before, after, None, 0.5, 2, 11, 3, 5, 1.1, 0)  # type: ignore[call-overload]
+    for before, after in pairwise(frames):
+        flow = cv2.calcOpticalFlowFarneback(before, after, None, 0.5, 2, 11, 3, 5, 1.1, 0)
         places = track[-1][None, :, ::-1].astype(np.float32)
-        moves = cv2.remap(flow, places, None, cv2.INTER_LINEAR)[0]  # type: ignore[call-overload]
+        moves = cv2.remap(flow, places, None, cv2.INTER_LINEAR)[0]
         track.append(track[-1] + moves[:, ::-1])
     return np.stack(track)
 

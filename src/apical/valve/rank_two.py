@@ -19,9 +19,9 @@ _BLOCKS = 4
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)  # type: ignore[no-any-return]
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the installation nor the home folder can hold a cache.
-        return numba.njit(**options)(function)  # type: ignore[no-any-return]
+        return numba.njit(**options)(function)
 
 
 def sweep(X: Array, W: Array, H: Array, cap: float) -> tuple[float, Array]:
@@ -33,7 +33,7 @@ def sweep(X: Array, W: Array, H: Array, cap: float) -> tuple[float, Array]:
         return _sweep_rows(X[rows], W[rows], H, gram, X.dtype.type(cap), scratch, cross), cross
 
     objectives, crosses = zip(*_in_blocks(block, len(X)), strict=True)
-    return sum(objectives), sum(crosses)
+    return sum(objectives), np.sum(crosses, axis=0)
 
 
 def sparse_term(X: Array, W: Array, H: Array, cap: float) -> Array:

@@ -1,4 +1,4 @@
-"""Beats and annular displacement with no trained model: H gives the beats, Algorithm 4 the points."""
+"""Annular displacement with no trained model: H gives the beats, and Algorithm 4 the points."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def landmark_tracing(clip: Clip, sector: Array, valve: Valve) -> tuple[Array, tu
     crop = Crop(view.box, apex_down=_opens_upwards(inside))
     frames, inside = np.ascontiguousarray(crop.upright(view.frames())), crop.upright(inside)
     masks = crop.sample(valve.mask.view(np.uint8), *view.shape) > 0
-    curve = drifting_filling_curve(frames[:, ::2, ::2], _ventricle(masks.any(0))[::2, ::2])
+    curve = drifting_filling_curve(frames[:, ::2, ::2], _ventricle(masks.max(0))[::2, ::2])
     images = (frames.clip(0, 1) * 255).astype(np.uint8)
 
     points, spans = np.full((len(frames), 3, 2), np.nan), []

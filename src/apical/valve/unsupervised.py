@@ -36,7 +36,7 @@ class SectorView:
     @property
     def box(self) -> Box:
         """The sector's place in the clip."""
-        return bounding_box(self.sector) or (0, 0, *self.sector.shape)
+        return bounding_box(self.sector) or (0, 0, self.sector.shape[0], self.sector.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -146,5 +146,5 @@ def _segment_window(frames: Array, window: Box, mask: Array) -> None:
     found = decompose(thin, middle, _PATCH_PERCENTS).mask[:, *box_slices(middle)]
     for leaflets, out in zip(keep_continuous(found, inner[1] // 5), mask, strict=True):
         out[box_slices(window)] = (
-            cv2.resize(leaflets.view(np.uint8) * np.uint8(255), size[::-1]) > 127
+            cv2.resize(leaflets.view(np.uint8) * np.uint8(255), (size[1], size[0])) > 127
         )

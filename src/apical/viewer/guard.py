@@ -15,7 +15,8 @@ def guard(app: Flask, token: str, nonce: str) -> None:
     """
     policy = (
         f"default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'nonce-{nonce}'; "
-        "connect-src 'self'; media-src blob:; img-src data:; base-uri 'none'; frame-ancestors 'none'"
+        "connect-src 'self'; media-src blob:; img-src data:; "
+        "base-uri 'none'; frame-ancestors 'none'"
     )
 
     @app.before_request

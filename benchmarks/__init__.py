@@ -1,0 +1,1 @@
+"""Apical's speed against its baselines, and its accuracy on a simulated heart."""

@@ -1,0 +1,42 @@
+"""`python -m benchmarks DATA [SECTION...]`, where DATA holds `clips` and `camus`."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import batch, commands, leaflets, library, recurrence, review, training
+from benchmarks.bench import Bench
+
+SECTIONS = {
+    "segment": library.segment,
+    "rnmf": library.rnmf,
+    "command": commands.one_clip,
+    "sizes": commands.sizes,
+    "first-run": commands.first_run,
+    "folder": batch.folder,
+    "inventory": batch.inventory,
+    "viewer": review.viewer,
+    "training": training.step,
+    "leaflets": leaflets.accuracy,
+    "state": recurrence.state,
+}
+
+
+def main() -> None:
+    """Run some sections, or all, and print each figure as it comes."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument("--model", type=Path, help="for the sections segment, leaflets and state")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"there is no section {min(unknown)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.data.resolve(), Path(scratch), arguments.model)
+        for name in arguments.sections or SECTIONS:
+            for line in SECTIONS[name](bench):
+                print(f"{name:10} {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Folders of many files."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import apical
+from benchmarks.bench import Bench
+from tests import files
+
+
+def folder(bench: Bench) -> Iterator[str]:
+    """A hundred clips on all cores, and twenty on one worker and on two."""
+    path = bench.clip("a4c_handheld.mp4")
+    baseline = len(apical.read(path).frames) / bench.echonet_fps
+    each = bench.analyze(_distinct_copies(path, bench.folder(), 100)).seconds / 100
+    yield f"100 clips: {each:.2f} s each, {each / baseline:.3f} of the EchoNet segmenter's time"
+    twenty = _distinct_copies(path, bench.folder(), 20)
+    one, two = (bench.analyze(twenty, "--workers", count).seconds for count in (1, 2))
+    yield f"two workers: {one / two:.2f} times one single-threaded worker"
+
+
+def inventory(bench: Bench) -> Iterator[str]:
+    """The whole command on DICOM stills, which their headers rule out, 50 to a study."""
+    still = np.zeros((1, 64, 64), np.uint8)
+    template = files.write_dicom(
+        bench.folder() / "a", still, StudyInstanceUID="1.2.7777777", SOPInstanceUID="1.2.8888888"
+    ).read_bytes()
+    for count in (4_000, 40_000):
+        export = bench.folder()
+        for index in range(count):
+            study, instance = (b"1%06d" % each for each in (index // 50, index))
+            (export / study.decode()).mkdir(exist_ok=True)
+            content = template.replace(b"7777777", study).replace(b"8888888", instance)
+            (export / study.decode() / instance.decode()).write_bytes(content)
+        seconds, megabytes = bench.analyze(export, memory=True)
+        yield f"{count:,} files: {seconds:.1f} s, {count / seconds:.0f} files/s, {megabytes:.0f} MB"
+
+
+def _distinct_copies(video: Path, into: Path, count: int) -> Path:
+    """Each ends in its own padding box, since the same bytes would be analysed only once."""
+    for index in range(count):
+        (into / f"{index}.mp4").write_bytes(
+            video.read_bytes() + struct.pack(">I4sI", 12, b"free", index)
+        )
+    return into

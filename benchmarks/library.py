@@ -1,0 +1,34 @@
+"""The library's speed."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import apical
+from apical.valve.rnmf import objective
+from benchmarks.bench import GOOD_CLIPS, Bench, timed
+from benchmarks.textbook import sector_matrix, textbook_rnmf
+
+
+def segment(bench: Bench) -> Iterator[str]:
+    """From a clip to labels at its size, against the light U-Net."""
+    yield f"light U-Net: {bench.unet_fps:.0f} frames/s"
+    for name in GOOD_CLIPS:
+        clip = apical.read(bench.clip(name))
+        fps = len(clip.frames) / timed(partial(apical.segment, clip, model=bench.model))
+        yield f"{name} {clip.frames.shape}: {fps:.0f} frames/s, {fps / bench.unet_fps:.1f} times"
+
+
+def rnmf(bench: Bench) -> Iterator[str]:
+    """Algorithm 1 and the whole valve method, against the textbook loop."""
+    clip = apical.read(bench.clip("a4c_sonosite.mp4"))
+    X, started = sector_matrix(clip), time.perf_counter()
+    factors = textbook_rnmf(X)
+    textbook = time.perf_counter() - started
+    yield f"textbook: {textbook:.1f} s, objective {objective(X, *factors, 0.2):.0f}"
+    ours, found = timed(partial(apical.rnmf, X), 11), apical.rnmf(X)
+    reached = objective(X, found.W, found.H, found.S, 0.2)
+    yield f"apical.rnmf: {1000 * ours:.0f} ms, {textbook / ours:.0f} times, objective {reached:.0f}"
+    for mode, anatomy in (("guided", apical.segment(clip)), ("unsupervised", None)):
+        seconds = timed(partial(apical.segment_valve, clip, anatomy))
+        yield f"segment_valve, {mode}: {seconds:.2f} s, 1/{textbook / seconds:.0f} of the textbook's"
