@@ -31,4 +31,4 @@ def rnmf(bench: Bench) -> Iterator[str]:
     yield f"apical.rnmf: {1000 * ours:.0f} ms, {textbook / ours:.0f} times, objective {reached:.0f}"
     for mode, anatomy in (("guided", apical.segment(clip)), ("unsupervised", None)):
         seconds = timed(partial(apical.segment_valve, clip, anatomy))
-        yield f"segment_valve, {mode}: {seconds:.2f} s, 1/{textbook / seconds:.0f} of the textbook's"
+        yield f"segment_valve, {mode}: {seconds:.2f} s, {textbook / seconds:.0f} times"

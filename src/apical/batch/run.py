@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -142,6 +143,7 @@ class _Run:
                     yield job
                 else:
                     passed_over += 1
+            import_module("apical.report.publish")  # While the last clips are being analysed.
 
         self.progress("Analysing", 0, pending)
         with self._crew(pending) as crew:

@@ -7,9 +7,9 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
-from apical.core.arrays import spread_indices
+from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
 from apical.core.errors import DOPPLER, ApicalError, RefusedError, frames_missing
 from apical.io.colour import COLOUR_SAMPLES, shows_colour_flow
@@ -41,7 +41,7 @@ def read_video(file: BinaryIO, kind: str | None, *, only_measurable: bool) -> Cl
                 raise ApicalError(
                     f"frame {index} is damaged or changes size; export the file again"
                 )
-            frames[index] = to_grey.reformat(frame, format="gray", threads=1).to_ndarray()
+            _copy_grey(frame, frames[index], to_grey)
             times.append(frame.time)
             if index == 0:
                 turns = round(frame.rotation / 90) % 4
@@ -60,6 +60,15 @@ def read_video(file: BinaryIO, kind: str | None, *, only_measurable: bool) -> Cl
         pixel_aspect=aspect if turns % 2 else 1 / aspect,
         refusal=DOPPLER if flow else None,
     )
+
+
+def _copy_grey(frame: av.VideoFrame, target: Array, reformatter: VideoReformatter) -> None:
+    """The usual format's luma only needs stretching to full range, which OpenCV does fastest."""
+    if frame.format.name == "yuv420p" and frame.color_range != ColorRange.JPEG:
+        luma = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
+        cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219, target)
+    else:
+        target[:] = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
 
 
 def _count_frames(file: BinaryIO, kind: str | None) -> int:

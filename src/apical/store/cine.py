@@ -12,7 +12,7 @@ from apical.core.arrays import Array
 
 CINE_FPS = 30
 """The stored cine's clock, by which the player finds a frame. True times are in the result."""
-_X264 = {"preset": "ultrafast", "crf": "26", "x264-params": "keyint=30:cabac=1:deblock=0,0"}
+_X264 = {"preset": "ultrafast", "crf": "27", "x264-params": "keyint=30:deblock=0,0"}
 _TO_VIDEO_RANGE = np.rint(16 + np.arange(256) * 219 / 255).astype(np.uint8)
 
 
@@ -22,7 +22,7 @@ def write_mp4(path: Path, frames: Iterable[Array], fps: float = CINE_FPS) -> Non
         rate = Fraction(fps).limit_denominator(100)
         stream = container.add_stream("libx264", rate, options=_X264)
         encoder = stream.codec_context
-        encoder.thread_count = 1
+        encoder.thread_type, encoder.thread_count = "FRAME", cv2.getNumThreads()
         for index, image in enumerate(frames):
             if not index:
                 encoder.height, encoder.width = image.shape[:2]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import nibabel
 import numpy as np
 from isal import igzip
 
@@ -14,6 +13,8 @@ _DATA_OFFSET = 352
 
 def write_mask(path: Path, mask: Array, clip: Clip) -> None:
     """Write (time, row, column) labels as (column, row, time), a frame at a time."""
+    import nibabel  # Slow to import, which here overlaps with encoding the cine.
+
     row, col = clip.spacing_mm or (1.0, 1.0)
     # Viewers read a cine that has no place in the patient along ITK's own axes, which are LPS.
     affine = np.diag([-col, -row, 1.0, 1.0]) if clip.affine is None else clip.affine

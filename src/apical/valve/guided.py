@@ -58,7 +58,9 @@ def _leaflets(patches: Array, labels: Array) -> Array:
         return np.zeros(patches.shape, np.uint8)
     images = np.stack([cv2.GaussianBlur(patch, (0, 0), 0.8) for patch in patches])
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_LEAFLET_WIDTH,) * 2)
-    ridges = np.stack([cv2.morphologyEx(image, cv2.MORPH_TOPHAT, disc) for image in images]) * blood
+    ridges: Array = (
+        np.stack([cv2.morphologyEx(image, cv2.MORPH_TOPHAT, disc) for image in images]) * blood
+    )
     contrast = max(float(np.percentile(ridges[blood][::7], 98)), 4.0)
     ridges = ridges / contrast
 

@@ -3,10 +3,12 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apical.core.errors import ApicalError
-from apical.sector.crop import Preprocessing
+
+if TYPE_CHECKING:
+    from apical.sector.crop import Preprocessing
 
 BUNDLED = Path(__file__).parent / "weights"
 CARD, GRAPH, WEIGHTS = "model.json", "model.onnx", "model.safetensors"
@@ -20,9 +22,16 @@ class Card:
     folder: Path
     sha256: str
     """The checksum of the ONNX graph, which names the model in every result."""
-    preprocessing: Preprocessing
     architecture: dict[str, Any]
     training: dict[str, Any]
+    _preprocessing: dict[str, Any]
+
+    @property
+    def preprocessing(self) -> "Preprocessing":
+        """How frames are prepared. Imported on use, since a run's main process needs no OpenCV."""
+        from apical.sector.crop import Preprocessing
+
+        return Preprocessing(**self._preprocessing)
 
 
 def read_card(model: str | Path | None = None) -> Card:
@@ -34,10 +43,8 @@ def read_card(model: str | Path | None = None) -> Card:
         stored = json.loads((folder / CARD).read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise ApicalError("the model was made by a later release of Apical; upgrade Apical")
-        preprocessing = Preprocessing(**stored["preprocessing"])
-        return Card(
-            folder, stored["sha256"], preprocessing, stored["architecture"], stored["training"]
-        )
+        names = ("sha256", "architecture", "training", "preprocessing")
+        return Card(folder, *(stored[name] for name in names))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ApicalError(
             f"found no readable {CARD} in {folder}; give a folder that `apical train` wrote"

@@ -1,0 +1,21 @@
+"""What gets imported, each time in a fresh interpreter."""
+
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import apical, apical.cli.app, apical.batch.run", {"numpy", "cv2", "torch"}),
+        ("import apical.evaluation.run, apical.viewer.server, apical.report.outputs", {"torch"}),
+        ("import apical, apical.io.demo as d; apical.analyze(d.demo_path())", {"torch", "numba"}),
+    ],
+)
+def test_heavy_libraries_are_imported_only_where_needed(code, absent):
+    script = f"{code}; import sys; print(*sys.modules)"
+    assert not absent & set(
+        subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )
