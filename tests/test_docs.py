@@ -36,7 +36,7 @@ def workplace(demo, demo_analysis, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, workplace):
     for kind, text in examples(page):
         if kind == "csv":
@@ -54,7 +54,7 @@ def test_links_and_functions_exist(page):
     for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     for name in re.findall(r"`(\w+\.\w+\.[\w.]+)`", text):
-        if (ROOT / "src" / "apical" / name.split(".")[0]).is_dir():
+        if (ROOT / "src" / "apical" / name.split(".")[0]).is_dir() and not name.endswith(".gz"):
             assert pkgutil.resolve_name(f"apical.{name}")
 
 
