@@ -102,6 +102,7 @@ CLEAN = "file,study,view,spacing,reference_ef\nsub/é.mp4,P1,A4C,0.5,55.5\n"
         CLEAN.encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace("é", "e\u0301").replace("P1", "P1\u00a0").encode(),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         "sep=;\nFile;Study;View;Spacing (mm);Reference EF (%)\n"
         "sub\\é.mp4;P1;4ch;0,5;55,5 %\n".encode(),

@@ -9,7 +9,7 @@ from pathlib import Path
 from apical.batch.walk import absolute
 from apical.core.errors import ApicalError
 from apical.core.settings import View, view_named
-from apical.io.table import Row, number, read_table
+from apical.io.table import Row, folded, number, read_table
 
 _COLUMNS = {
     "file": ("filename", "filepath", "path", "source", "clip"),
@@ -84,7 +84,7 @@ def parse_spacing(text: str) -> tuple[float, float]:
 
 def _facts(row: Row) -> Facts:
     return Facts(
-        row.optional("study", str.casefold),
+        row.optional("study", folded),
         row.optional("view", view_named),
         row.optional("spacing", parse_spacing),
         row.optional("fps", _within(0, 10_000, "frames a second")),
@@ -109,4 +109,4 @@ def _file_name(text: str) -> Path:
 
 
 def _key(path: Path) -> tuple[str, ...]:
-    return tuple(part.casefold() for part in path.parts)
+    return tuple(map(folded, path.parts))

@@ -91,4 +91,8 @@ def ends_by_size(annotations: Mapping[int, Annotation]) -> tuple[int, int] | Non
 
 def hashed_split(patient: str) -> str:
     """One patient in five goes to validation, and stays there as the data set grows."""
-    return "validation" if hashlib.sha256(patient.encode()).digest()[0] % 5 == 0 else "training"
+    return (
+        "validation"
+        if hashlib.sha256(patient.encode(errors="surrogateescape")).digest()[0] % 5 == 0
+        else "training"
+    )

@@ -23,7 +23,7 @@ from apical.datasets.cases import (
 )
 from apical.io.kinds import pictures_in, plain_errors
 from apical.io.read import read
-from apical.io.table import Row, read_table
+from apical.io.table import Row, folded, read_table
 from apical.io.volume import read_nifti
 
 TABLE = "dataset.csv"
@@ -49,8 +49,8 @@ def plain_cases(root: Path) -> list[Case]:
             continue
         place = labels.with_name(found[1]).relative_to(root)
         name = place.as_posix()
-        row = rows.pop(name.casefold(), Row(TABLE, {}))
-        patient = row.text("patient").casefold() or place.parts[0]
+        row = rows.pop(folded(name), Row(TABLE, {}))
+        patient = folded(row.text("patient")) or place.parts[0]
         split = row.optional("split", split_named) or hashed_split(patient)
         load = partial(_load, root / place, labels, row)
         view, quality = row.optional("view", view_named), row.optional("quality", str.capitalize)
@@ -63,7 +63,7 @@ def plain_cases(root: Path) -> list[Case]:
 def _table(path: Path) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for row in read_table(path, TABLE, _COLUMNS, ["file"]) if path.exists() else []:
-        name = _without_suffix(Path(row.text("file").replace("\\", "/")).as_posix()).casefold()
+        name = folded(_without_suffix(Path(row.text("file").replace("\\", "/")).as_posix()))
         if rows.setdefault(name, row).cells != row.cells:
             raise ApicalError(f"{row.place}: an earlier row says otherwise of this clip; keep one")
     return rows

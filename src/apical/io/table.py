@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -47,6 +48,11 @@ def number(text: str) -> float:
     if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", text.strip()):
         raise ApicalError("expected a number")
     return float(text.replace(",", "."))
+
+
+def folded(name: str) -> str:
+    """A name in the form by which it is matched, whatever its case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("\0", "").split())
 
 
 def read_table(
@@ -109,4 +115,4 @@ def _split(text: str, delimiter: str, strict: bool = True) -> Iterator[list[str]
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
+    return re.sub(r"[\W_]", "", folded(name))
