@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from apical.core.measurement import Chamber, Span, Tracing
 from apical.measure.annulus import ef_from_displacement
-from apical.measure.beats import beat_rates, find_beats
+from apical.measure.beats import Rhythm, beat_rates, find_beats
 from apical.measure.disks import biplane_volumes, fit_disks
+from apical.measure.motion import picture_period
 from apical.measure.outline import rasterise, trace
+from apical.measure.quality import out_of_step
 from apical.measure.summary import measure
 from apical.pipeline.study import Plane, ase_band, combine
 
@@ -89,6 +91,19 @@ def test_beats_are_found_at_any_rate(bpm, fps, start, seed):
 @pytest.mark.parametrize(("curve", "span"), [([100, 50], (0, 1)), ([50, 100], (1, 0))])
 def test_one_ed_and_one_es_in_either_order_make_a_beat(curve, span):
     assert find_beats(np.array(curve, float), None).spans == (Span(*span),)
+
+
+def test_ed_is_at_the_end_of_a_plateau():
+    curve = np.interp(np.arange(60), [0, 4, 9, 14, 30, 50, 59], [90, 101, 97, 100, 45, 98, 99])
+    assert find_beats(curve, None).spans[0].frames == pytest.approx([13, 30], abs=1)
+
+
+def test_an_outline_must_keep_step_with_the_picture():
+    pictures = np.tile(np.random.default_rng(0).integers(0, 255, (14, 8, 8), np.uint8), (10, 1, 1))
+    beats, lost = [Span(at, at + 6) for at in range(0, 130, 14)], np.zeros(140, bool)
+    assert picture_period(pictures) == 14
+    assert out_of_step(pictures, Rhythm(tuple(beats)), lost) is None
+    assert "does not follow" in out_of_step(pictures, Rhythm(tuple(beats[::4])), lost)
 
 
 def test_a_beat_with_a_lost_outline_is_left_out():

@@ -29,6 +29,15 @@ def test_every_clip_gets_its_expected_status_and_rate(data, tmp_path):
     assert max(path.stat().st_size for path in tmp_path.glob("*/report.html")) < 3e6
 
 
+@pytest.mark.parametrize(("name", "bpm"), [("a4c_sonosite.mp4", 88), ("a4c_handheld.mp4", 90)])
+def test_with_no_model_h_still_finds_the_beats(name, bpm, data):
+    found = apical.analyze(data / "clips" / name, unsupervised=True)
+    assert found.heart_rate_bpm == pytest.approx(bpm, abs=5)
+    assert found.mapse_percent == pytest.approx(
+        analysed(data / "clips" / name).mapse_percent, rel=0.4
+    )
+
+
 def test_faded_beats_are_dropped(data):
     for beat in analysed(data / "clips" / "a4c_handheld.mp4").measurement.kept:
         assert not any(beat.ed_frame <= frame <= beat.es_frame for frame in (65, 160))

@@ -16,7 +16,7 @@ from apical.core.measurement import Span
 LOST = "the outline was lost"
 _TURN = 0.35
 """The share of the curve's range by which it must come back for a turn to count."""
-_SMOOTHING, _LOST_MARGIN, _SHORTEST_CYCLE = 0.025, 0.12, 0.45
+_SMOOTHING, _LOST_MARGIN, _SHORTEST_CYCLE = 0.025, 0.2, 0.45
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ def find_beats(curve: Array, times_s: Array | None, lost: Array | None = None) -
     margin = _LOST_MARGIN * cycle * even[1]
     spans = []
     for ed, es in pairs or _pairs(turns, values):
+        ed = _end_of_plateau(values, ed, es)
         near = (clock >= clock[min(ed, es)] - margin) & (clock <= clock[max(ed, es)] + margin)
         spans.append(Span(ed, es, LOST if lost[near].any() else None))
     return Rhythm(tuple(spans), cut_short, periodicity)
@@ -80,13 +81,8 @@ def dominant_period(values: Array) -> tuple[int | None, float | None]:
         peaks = 1 + np.flatnonzero((similar[1:-1] > similar[:-2]) & (similar[1:-1] >= similar[2:]))
         peaks = peaks[(np.minimum.accumulate(similar)[peaks] < 0) & (peaks > 3)]
         if peaks.size:
-            lag = int(
-                peaks[
-                    np.argmax(
-                        similar[peaks] >= min(0.7 * similar[peaks].max(), similar[peaks].max())
-                    )
-                ]
-            )
+            highest = similar[peaks].max()
+            lag = int(peaks[np.argmax(similar[peaks] >= min(0.7 * highest, highest))])
             if similar[lag] > 0.35:
                 return lag, float(similar[lag])
             best = (None, max(best[1] or 0, float(similar[lag])))
@@ -108,6 +104,15 @@ def beat_rates(
     # A gap near double the usual one holds a beat that was missed.
     usual = gaps[gaps < 1.7 * np.nanmedian(gaps)]
     return [None if np.isnan(gap) else float(60 / gap) for gap in each], float(60 / usual.mean())
+
+
+def _end_of_plateau(values: Array, ed: int, es: int) -> int:
+    """A slow heart rests full for a while, and ED is the last frame of that rest."""
+    inner = np.arange(ed + 1, es)
+    falls = values[inner - 1] - values[inner]
+    full = values[inner] > values[ed] - 0.07 * (values[ed] - values[es])
+    resting = inner[full & (falls < 0.15 * falls.max(initial=0))]
+    return int(resting.max()) if 8 * len(resting) > len(inner) else ed
 
 
 def _turning_points(values: Array, retreat: float) -> list[int]:

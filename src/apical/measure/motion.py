@@ -5,7 +5,7 @@ import numpy as np
 
 from apical.core.arrays import Array, spread_indices
 
-_FRAMES_FOR_SMOOTHNESS = 10
+_FRAMES_FOR_SMOOTHNESS, _MOVE_FRAMES, _MOST_FRAMES = 10, 3, 256
 
 
 def spatial_coherence(thumbnails: Array) -> float:
@@ -26,21 +26,35 @@ def lasting_change(thumbnails: Array) -> tuple[float, float] | None:
     """
     if len(thumbnails) < _FRAMES_FOR_SMOOTHNESS:
         return None
-    changes = _changes(thumbnails[:256])
+    changes = _changes(thumbnails[:_MOST_FRAMES])
     lasting = max(0.0, float((changes[1:] * changes[:-1]).mean()))
     share = lasting / (float(np.square(changes).mean()) + 1e-6)
     return share, lasting**0.5 / (float(thumbnails[0].std()) + 1e-6)
 
 
-def visibility(thumbnails: Array) -> Array:
-    """How much of the clip's usual detail each frame has, where 1 is the median frame's."""
+def picture_period(thumbnails: Array) -> int | None:
+    """After how many frames the picture's motion repeats, if it clearly does so twice or more."""
+    frames = thumbnails[:_MOST_FRAMES].reshape(-1, thumbnails[0].size).astype(np.float32)
+    moves = frames[_MOVE_FRAMES:] - frames[:-_MOVE_FRAMES]
+    moves /= np.linalg.norm(moves, axis=1, keepdims=True) + 1e-6
+    products = moves @ moves.T
+    alike = np.array([products.diagonal(lag).mean() for lag in range(len(moves) // 3)])
+    alike[: 2 * _MOVE_FRAMES] = 0
+    if not alike.size or alike.max() < 0.25:
+        return None
+    first = int(np.argmax(alike > 0.8 * alike.max()))
+    return first + int(alike[first : first + first // 3].argmax())
+
+
+def faded(thumbnails: Array) -> Array:
+    """The frames that have much less detail than the clip's usual one."""
     detail = np.empty(len(thumbnails))
     inside = cv2.erode((thumbnails.max(0) > 0).view(np.uint8), np.ones((7, 7), np.uint8)) > 0
     for index, frame in enumerate(thumbnails):
         image = frame.astype(np.float32)
         band = cv2.blur(image, (2, 2)) - cv2.blur(image, (6, 6))
         detail[index] = np.abs(band[inside]).sum()
-    return np.asarray(detail / (np.median(detail) + 1e-6))
+    return np.asarray(detail < 0.6 * np.median(detail))
 
 
 def _changes(thumbnails: Array) -> Array:

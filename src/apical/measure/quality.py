@@ -13,7 +13,7 @@ from apical.core.measurement import Measurement, Tracing
 from apical.core.segmentation import Evidence
 from apical.measure.beats import Rhythm
 from apical.measure.disks import Disks, fit_disks
-from apical.measure.motion import lasting_change, spatial_coherence, visibility
+from apical.measure.motion import faded, lasting_change, picture_period, spatial_coherence
 
 NO_HEARTBEAT = "no heartbeat"
 _APICAL = (0.5, 0.9)
@@ -58,7 +58,15 @@ def lost_frames(evidence: Evidence, disks: Disks) -> Array:
     usual = np.median(evidence.confidence)
     unsure = 1 - evidence.confidence > max(1.9 * (1 - usual), 0.09)
     collapsed = ~(disks.length > 0.6 * np.nanmedian(disks.length))
-    return np.asarray(unsure | collapsed | (visibility(evidence.thumbnails) < 0.6))
+    return np.asarray(unsure | collapsed | faded(evidence.thumbnails))
+
+
+def out_of_step(thumbnails: Array, rhythm: Rhythm, lost: Array) -> str | None:
+    """A refusal if the picture beats steadily and the outline misses most of those beats."""
+    period = picture_period(thumbnails)
+    if period and len(rhythm.spans) < ((~lost).sum() / period - 1) / 2:
+        return "the tracing does not follow the heartbeat that the picture shows"
+    return None
 
 
 def no_contraction(measurement: Measurement, rhythm: Rhythm) -> str | None:

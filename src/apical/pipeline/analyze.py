@@ -68,9 +68,11 @@ def _with_model(clip: Clip, model: str | Path | None, device: str) -> Analysis:
     disks = fit_disks(outlines, clip.pixel_size)
     if np.isnan(disks.length).mean() > 0.5:
         raise RefusedError("not an apical view: no ventricle was found")
-    rhythm = find_beats(disks.volume, clip.times_s, quality.lost_frames(evidence, disks))
+    lost = quality.lost_frames(evidence, disks)
+    rhythm = find_beats(disks.volume, clip.times_s, lost)
     refusal, doubts = quality.judge_view(evidence, disks, rhythm)
     _refuse(refusal, quality.stillness(evidence.thumbnails), None if rhythm.spans else _NO_BEAT)
+    _refuse(quality.out_of_step(evidence.thumbnails, rhythm, lost))
     if all(span.excluded for span in rhythm.spans):
         raise RefusedError("the outline was lost in every beat")
 

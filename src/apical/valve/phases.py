@@ -10,6 +10,8 @@ from apical.valve.continuity import stretches
 from apical.valve.rnmf import rnmf
 from apical.valve.window import SPARSITY, as_matrix
 
+_STRETCH_FRAMES = 60
+
 
 def filling_curve(frames: Array, ventricle: Array | None = None) -> Array:
     """How much each frame resembles the diastolic end-member rather than the systolic one.
@@ -25,9 +27,18 @@ def filling_curve(frames: Array, ventricle: Array | None = None) -> Array:
     return np.asarray(curve if first < second else -curve, float)
 
 
-def drifting_filling_curve(frames: Array, ventricle: Array, stretch_frames: int = 60) -> Array:
-    """The same for a long clip, in which two end-members would describe the drift instead."""
-    parts = stretches(len(frames), stretch_frames)
+def drifting_filling_curve(frames: Array, ventricle: Array, period: int | None) -> Array:
+    """The same for a long clip, in which two end-members would describe the drift instead.
+
+    With a known period the drift is each beat's mean picture, and is taken out. Otherwise the clip
+    is factored in stretches.
+    """
+    if period and len(frames) > 2 * period:
+        sums = np.cumsum(frames, axis=0)
+        means = (sums[period:] - sums[:-period]) / period
+        nearest = (np.arange(len(frames)) - period // 2 - 1).clip(0, len(means) - 1)
+        return filling_curve(np.maximum(frames - means[nearest] + frames.mean(0), 0), ventricle)
+    parts = stretches(len(frames), _STRETCH_FRAMES)
     return np.concatenate([filling_curve(frames[part], ventricle) for part in parts])
 
 

@@ -6,9 +6,12 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.clip import Clip
+from apical.core.errors import RefusedError
 from apical.core.measurement import Span
 from apical.core.segmentation import Valve
 from apical.measure.beats import find_beats
+from apical.measure.motion import faded, picture_period
+from apical.measure.quality import out_of_step
 from apical.sector.crop import Crop
 from apical.valve.landmarks import apical_point, hinge_points, track_points
 from apical.valve.phases import drifting_filling_curve
@@ -25,28 +28,47 @@ def landmark_tracing(clip: Clip, sector: Array, valve: Valve) -> tuple[Array, tu
     crop = Crop(view.box, apex_down=_opens_upwards(inside))
     frames, inside = np.ascontiguousarray(crop.upright(view.frames())), crop.upright(inside)
     masks = crop.sample(valve.mask.view(np.uint8), *view.shape) > 0
-    curve = drifting_filling_curve(frames[:, ::2, ::2], _ventricle(masks.max(0))[::2, ::2])
     images = (frames.clip(0, 1) * 255).astype(np.uint8)
+    small = images[:, ::2, ::2]
+    # A fade would take H over, so it sees the clear frames only.
+    lost, curve = faded(small), np.full(len(small), np.nan)
+    ventricle = _ventricle(masks.max(0))[::2, ::2]
+    curve[~lost] = drifting_filling_curve(frames[~lost, ::2, ::2], ventricle, picture_period(small))
+    # Brightness only suggests which end-member is diastole. The annulus rises in systole for sure.
+    for sign in (1, -1):
+        rhythm = find_beats(sign * curve, clip.times_s)
+        points, spans = _tracked(images, masks, inside, rhythm.spans)
+        rises = [-np.diff(points[s.frames, ::2, 0], axis=0).sum() for s in spans if not s.excluded]
+        if not rises or np.median(rises) > 0:
+            break
+    if refusal := out_of_step(small, rhythm, lost):
+        raise RefusedError(refusal)
+    to_clip = crop.to_source(*view.shape)
+    return points * to_clip.diagonal()[::-1] + to_clip[::-1, 2], spans
 
-    points, spans = np.full((len(frames), 3, 2), np.nan), []
-    for span in find_beats(curve, clip.times_s).spans:
+
+def _tracked(
+    images: Array, masks: Array, inside: Array, beats: tuple[Span, ...]
+) -> tuple[Array, tuple[Span, ...]]:
+    """Algorithm 4 on each beat."""
+    points, spans = np.full((len(images), 3, 2), np.nan), []
+    for span in beats:
         step = 1 if span.es_frame > span.ed_frame else -1
         order = np.arange(span.ed_frame, span.es_frame + step, step)
         # The valve shuts just after ED, and only then do its ends lie on the hinges.
         shut = order[len(order) // 4 : len(order) // 4 + max(1, len(order) // 2)]
         found = np.stack([hinge_points(mask) for mask in masks[shut]])
         widths = np.nan_to_num(found[:, 1, 1] - found[:, 0, 1])
-        apex = apical_point(frames[span.ed_frame], inside)
+        apex = apical_point(images[span.ed_frame] / np.float32(255), inside)
         start = int(np.flatnonzero(order == shut[widths.argmax()])[0])
         if not widths.any() or not apex[0] < found[widths.argmax(), :, 0].min():
-            spans.append(replace(span, excluded=_NO_HINGES))
+            spans.append(replace(span, excluded=span.excluded or _NO_HINGES))
             continue
         for part in (order[start:], order[start::-1]):
             points[part, ::2] = track_points(images[part], found[widths.argmax()])
         points[order, 1] = apex
         spans.append(span)
-    to_clip = crop.to_source(*view.shape)
-    return points * to_clip.diagonal()[::-1] + to_clip[::-1, 2], tuple(spans)
+    return points, tuple(spans)
 
 
 def _opens_upwards(inside: Array) -> bool:
