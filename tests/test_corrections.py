@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from apical.io.demo import demo_path
 from apical.report.publish import publish
 from apical.store.ledger import open_ledger
 from apical.store.review import open_review
+from tests import files
 from tests.reviewing import Tab
 from tests.running import command, only_clip, table
 
@@ -64,6 +66,22 @@ def test_what_a_person_rules_out_has_no_numbers(out):
             [],
             "",
         )
+
+
+def test_a_structured_report_never_holds_an_outdated_number(demo, tmp_path):
+    source = files.write_dicom(
+        tmp_path / "a", demo.frames, PatientName="Ünal", SpecificCharacterSet="ISO_IR 100"
+    )
+    out = tmp_path / "out"
+    command("analyze", source, "-o", out, "--dicom-sr")
+    (report,), tab = (out / "dicom-sr").iterdir(), Tab(out)
+    tab.save(view="A2C")
+    published(out)
+    assert b"79992-4" in report.read_bytes() and pydicom.dcmread(report).PatientName == "Ünal"
+    source.unlink()
+    tab.save(view="A4C")
+    published(out)
+    assert not report.exists() and "gone" in table(out / "dicom-sr" / "missing.csv")[0]["reason"]
 
 
 def test_a_second_tab_cannot_overwrite_the_first(out):

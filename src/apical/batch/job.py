@@ -53,6 +53,7 @@ def run_job(job: Job) -> Record:
     from apical.store.corrections import Corrections
     from apical.store.result import read_result
     from apical.store.review import Review
+    from apical.ventricle.model import load_model
 
     try:
         earlier = Review(read_result(job.folder), Corrections())
@@ -63,11 +64,10 @@ def run_job(job: Job) -> Record:
     if earlier and earlier.result.provenance == job.provenance:
         return earlier.record()
     settings = job.settings
+    if not settings.unsupervised:
+        load_model(job.model, job.device)  # A fault here is the whole run's, and stops it.
     try:
         clip = read(job.source, only_measurable=True)
-    except ApicalError as error:
-        record = Record("refused" if isinstance(error, RefusedError) else "failed", str(error))
-    else:
         analysis = analyze(
             clip,
             view=settings.view,
@@ -77,11 +77,15 @@ def run_job(job: Job) -> Record:
             model=job.model,
             device=job.device,
         )
+    except ApicalError as error:
+        record = Record("refused" if isinstance(error, RefusedError) else "failed", str(error))
+    else:
         if analysis.measurement:
             return write_outputs(analysis, job.out, job.clip_id, job.provenance)
         record = Record("refused", analysis.reason, {"frames": len(clip.frames)})
-    if earlier and (job.folder / layout.CORRECTIONS).exists():
-        # A person has looked at this clip, which outweighs a later refusal.
-        return earlier.record()
-    remove_outputs(job.folder)
+    if record.status == "refused":
+        if earlier and (job.folder / layout.CORRECTIONS).exists():
+            # A person has looked at this clip, which outweighs a later refusal.
+            return earlier.record()
+        remove_outputs(job.folder)
     return record

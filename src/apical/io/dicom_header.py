@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 
-from apical.core.arrays import Array, Spacing
+from apical.core.arrays import Array, Box, Spacing
 from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError
 from apical.io.limits import check_size
 
@@ -20,13 +21,37 @@ _EDGE_SLACK = 2
 _FRAME_TIME = 0x00181063
 
 
-class Region(NamedTuple):
-    """An item of the Sequence of Ultrasound Regions."""
+@dataclass(frozen=True)
+class Region:
+    """An item of the Sequence of Ultrasound Regions. Most files need little of it parsed."""
 
-    form: int
-    data_type: int
-    box: tuple[int, int, int, int]
-    spacing_mm: Spacing | None
+    item: Dataset
+
+    @cached_property
+    def form(self) -> Any:
+        """2-D, M-mode, spectral and so on."""
+        return _value(self.item, "RegionSpatialFormat")
+
+    @cached_property
+    def data_type(self) -> Any:
+        """Tissue, colour flow and so on."""
+        return _value(self.item, "RegionDataType")
+
+    @cached_property
+    def box(self) -> Box:
+        """Its place in the image."""
+        top, left, bottom, right = (
+            int(_value(self.item, f"RegionLocation{corner}") or 0)
+            for corner in ("MinY0", "MinX0", "MaxY1", "MaxX1")
+        )
+        return top, left, bottom + 1, right + 1
+
+    @cached_property
+    def spacing_mm(self) -> Spacing | None:
+        """Its scale, if both axes are lengths."""
+        if any(_value(self.item, f"PhysicalUnits{axis}Direction") != _CENTIMETRES for axis in "XY"):
+            return None
+        return _positive_pair([abs(_value(self.item, f"PhysicalDelta{a}") or 0) * 10 for a in "YX"])
 
     @property
     def area(self) -> int:
@@ -70,9 +95,9 @@ class DicomHeader:
             named = modality[:8] if modality.isalpha() else "another"
             return f"not ultrasound: its modality is {named}"
         regions = self._regions()
-        planes = sorted(
-            (each for each in regions if each.form == _TWO_D), key=lambda each: -each.area
-        )
+        planes = [each for each in regions if each.form == _TWO_D]
+        if len(planes) > 1:
+            planes.sort(key=lambda each: -each.area)
         for region in regions:
             if region.form in _TRACES and (not planes or region.area > planes[0].area / 2):
                 return f"{_TRACES[region.form]}, not a plain 2-D cine"
@@ -88,7 +113,11 @@ class DicomHeader:
         """The pixel spacing in mm, and a note where the file's own was set aside."""
         _, rows, cols = self.shape()
         regions = self._regions()
-        tissue = [each for each in regions if each[:2] == (_TWO_D, _TISSUE) and each.spacing_mm]
+        tissue = [
+            each
+            for each in regions
+            if (each.form, each.data_type) == (_TWO_D, _TISSUE) and each.spacing_mm
+        ]
         if not tissue:
             spacing = _positive_pair(self.get("PixelSpacing"))
             return (None if regions or spacing == (1, 1) else spacing), None
@@ -128,25 +157,12 @@ class DicomHeader:
         return float(rate[0]) if rate.size and 20 <= rate[0] <= 300 else None
 
     def _regions(self) -> list[Region]:
-        return [_region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
+        return [Region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
 
 
 def read_header(path: Path) -> DicomHeader:
     """Read a DICOM file up to its pixels, leaving large private elements on disk."""
     return DicomHeader(pydicom.dcmread(path, defer_size=2**16, stop_before_pixels=True, force=True))
-
-
-def _region(item: Dataset) -> Region:
-    top, left, bottom, right = (
-        int(_value(item, f"RegionLocation{corner}") or 0)
-        for corner in ("MinY0", "MinX0", "MaxY1", "MaxX1")
-    )
-    spacing_mm = None
-    if all(_value(item, f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY"):
-        deltas = [abs(_value(item, f"PhysicalDelta{axis}") or 0) * 10 for axis in "YX"]
-        spacing_mm = _positive_pair(deltas)
-    form, data_type = _value(item, "RegionSpatialFormat"), _value(item, "RegionDataType")
-    return Region(form, data_type, (top, left, bottom + 1, right + 1), spacing_mm)
 
 
 def _apart(one: Region, other: Region) -> bool:

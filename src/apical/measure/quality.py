@@ -78,6 +78,14 @@ def no_contraction(measurement: Measurement, rhythm: Rhythm) -> str | None:
     return None
 
 
+def erratic_annulus(measurement: Measurement) -> str | None:
+    """A refusal if the tracked points move so unlike from beat to beat that they hold no hinge."""
+    moves = [beat.mapse_percent or 0.0 for beat in measurement.kept]
+    if np.std(moves) > 0.5 * np.mean(moves):
+        return "the annulus could not be tracked: it does not rise alike in each beat"
+    return None
+
+
 def beat_doubts(measurement: Measurement, rhythm: Rhythm) -> list[str]:
     """What is doubtful about the beats and their EF."""
     dropped, count = len(measurement.beats) - len(measurement.kept), len(measurement.beats)

@@ -107,8 +107,10 @@ def _without_model(clip: Clip) -> Analysis:
     if all(span.excluded for span in spans):
         raise RefusedError("the valve's hinge points were not found in any beat")
     tracing, implausible = _plausible(clip, landmarks, spans)
+    measurement = measure(tracing)
+    _refuse(quality.erratic_annulus(measurement))
     doubts = ("with no model, the view is unchecked and there is no EF by disks", *implausible)
-    return Analysis("review", doubts, None, measure(tracing), clip, sector, None, valve, tracing)
+    return Analysis("review", doubts, None, measurement, clip, sector, None, valve, tracing)
 
 
 def _plausible(clip: Clip, outlines: Array, spans: tuple[Span, ...]) -> tuple[Tracing, list[str]]:

@@ -12,6 +12,7 @@ from pydicom.uid import generate_uid
 from apical import __version__
 from apical.core.errors import ApicalError
 from apical.io.atomic import replacing
+from apical.report.tables import write_table
 from apical.store.layout import STRUCTURED_REPORTS
 
 _LOINC = {
@@ -37,22 +38,38 @@ def write_structured_reports(
     """Write a report for each measured study that came as DICOM; remove any that is outdated."""
     folder = out / STRUCTURED_REPORTS
     folder.mkdir(exist_ok=True)
-    outdated = set(folder.glob("study-*.dcm"))
+    outdated, missing = set(folder.glob("study-*.dcm")), []
     for study in studies:
         path = folder / f"study-{study['study_id']}.dcm"
-        if study["ef_percent"] is None or (only_existing and path not in outdated):
+        if study["ef_percent"] is None:
             continue
-        told = ("study_id", "method", "reason", "corrected", "a4c_clip_id", "a2c_clip_id", *_VALUES)
-        uid = generate_uid(entropy_srcs=[repr([study[name] for name in told])])
-        stored = _header(path) if path in outdated else None
-        if stored and uid == stored.SOPInstanceUID:
+        if only_existing and path not in outdated:
+            missing.append({"study_id": study["study_id"], "reason": "run again with --dicom-sr"})
+            continue
+        try:
+            _write(study, path)
             outdated.discard(path)
-        elif evidence := _evidence(study["sources"]):
-            with replacing(path) as temporary, warnings.catch_warnings(action="ignore"):
-                _report(study, evidence, uid).save_as(temporary)
-            outdated.discard(path)
+        except ApicalError as error:
+            missing.append({"study_id": study["study_id"], "reason": str(error)})
     for path in outdated:
         path.unlink()
+    if missing:
+        write_table(folder / "missing.csv", ("study_id", "reason"), missing)
+    else:
+        (folder / "missing.csv").unlink(missing_ok=True)
+
+
+def _write(study: Mapping[str, Any], path: Path) -> None:
+    """A report's UID comes from its content, which shows whether a stored one is still true."""
+    told = ("study_id", "method", "reason", "corrected", "a4c_clip_id", "a2c_clip_id", *_VALUES)
+    uid = generate_uid(entropy_srcs=[repr([study[name] for name in told])])
+    if (stored := _header(path)) and uid == stored.SOPInstanceUID:
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"), replacing(path) as temporary:
+            _report(study, _evidence(study["sources"]), uid).save_as(temporary)
+    except (ValueError, TypeError, AttributeError, KeyError):
+        raise ApicalError("the patient's or the study's attributes are not valid DICOM") from None
 
 
 def _header(path: Path | str | None) -> Dataset | None:
@@ -65,10 +82,12 @@ def _header(path: Path | str | None) -> Dataset | None:
 
 
 def _evidence(sources: Iterable[str | None]) -> list[Dataset]:
-    """The clips' headers. Clips of different patients get no report."""
+    """The clips' headers."""
     headers = [header for source in sources if (header := _header(source))]
     if len({(each.get("PatientID"), str(each.get("PatientName"))) for each in headers}) > 1:
-        return []
+        raise ApicalError("its clips belong to different patients")
+    if not headers:
+        raise ApicalError("its clips are not DICOM, or their files are gone")
     for header in headers:
         for name in _MAY_BE_EMPTY:
             header.setdefault(name, "")
@@ -109,6 +128,7 @@ def _report(study: Mapping[str, Any], evidence: list[Dataset], uid: str) -> Data
         sr.CodedConcept("40701008", "SCT", "Echocardiography"),
         imaging_measurements=[group],
     )
+    identity = "".join(str(evidence[0].get(name)) for name in (*_MAY_BE_EMPTY, "StudyDescription"))
     return sr.ComprehensiveSR(
         evidence,
         content[0],
@@ -118,5 +138,5 @@ def _report(study: Mapping[str, Any], evidence: list[Dataset], uid: str) -> Data
         instance_number=1,
         manufacturer="Apical",
         software_versions=__version__,
-        specific_character_set="ISO_IR 192",
+        specific_character_set=None if identity.isascii() else "ISO_IR 192",
     )

@@ -21,7 +21,7 @@ export class Chart {
   constructor(figure, clip, onScrub) {
     Object.assign(this, { figure, onScrub, drawing: figure.querySelector("svg") });
     this.clock = clip.times_s ?? clip.outlines.map((_, frame) => frame);
-    this.unit = clip.times_s ? " s" : "";
+    this.label = clip.times_s ? (time) => `${time} s` : (frame) => frame || "frame 0";
     this.drawing.onpointerdown = (press) => {
       const scrub = ([x]) => onScrub(this.#frameAt(x));
       scrub(pointIn(this.drawing, press));
@@ -73,7 +73,7 @@ export class Chart {
         svg("text", { class: "value", x: LEFT - 6, y: y(value) + 4 }, value),
       ]),
       ...ticks(0, this.clock.at(-1), 8).map((time) =>
-        svg("text", { x: along(time), y: height - 4 }, time + this.unit),
+        svg("text", { x: along(time), y: height - 4 }, this.label(time)),
       ),
       ...curve.series.map((each, index) => svg("path", { class: names[index], d: path(each) })),
       this.cursor,
