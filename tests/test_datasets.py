@@ -88,7 +88,7 @@ def test_a_model_scores_perfectly_against_its_own_labels(demo, demo_analysis, tm
     )
     said = command("evaluate", tmp_path, "-o", tmp_path / "scores").stdout
     found = json.loads((tmp_path / "scores" / "summary.json").read_text())
-    assert "1 validation patients" in said
+    assert "split validation, 1 patients" in said
     assert found["overlap"]["cavity"]["all"] == {
         "frames": 4,
         "dice": 1,

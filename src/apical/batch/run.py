@@ -66,6 +66,8 @@ def analyze_files(
         raise ApicalError("found no such file or folder; check the path")
     if any(path.resolve() == out.resolve() for path in inputs):
         raise ApicalError("the output folder is also an input; choose another")
+    if out.exists() and not out.is_dir():
+        raise ApicalError("the output is a file; give a folder")
     out, checksum = absolute(out), _model_checksum(options)
     with _claimed(out), open_ledger(out, create=True) as ledger:
         run = _Run(ledger, options, manifest, checksum, progress)

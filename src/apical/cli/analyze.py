@@ -19,7 +19,7 @@ Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 def analyze(
     out: Out,
     inputs: Annotated[
-        list[Path] | None, Argument(help="Files and folders.", readable=False)
+        list[Path] | None, Argument(help="Files and folders.", metavar="INPUT...", readable=False)
     ] = None,
     view: Annotated[str | None, Option(help="A4C or A2C, in place of the model's choice.")] = None,
     spacing: Annotated[
@@ -84,7 +84,7 @@ def analyze(
 
 
 def demo(out: Out = Path("apical-demo")) -> None:
-    """Analyse the real four-chamber cine that the pydicom package ships."""
+    """Analyse the real four-chamber cine that pydicom ships."""
     from apical.batch.run import Options
     from apical.io.demo import demo_path
 

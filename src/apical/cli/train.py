@@ -34,7 +34,7 @@ def train(
     ] = False,
     int8: Annotated[bool, Option(help="Quantise the exported model, for speed on a CPU.")] = True,
 ) -> None:
-    """Train or fine-tune the network on a data set's training patients. Run it again to resume."""
+    """Train or fine-tune the network on a data set. Run it again to resume."""
     if not all(find_spec(name) for name in ("torch", "onnxscript", "safetensors")):
         raise ApicalError("training needs an extra: pip install 'apical[train]'")
 

@@ -8,10 +8,10 @@ from apical.evaluation.summary import OVERLAP
 def as_text(summary: dict[str, Any]) -> str:
     """The data that the figures are from, and then the figures."""
     split = summary["split"]
-    caution = ", which a model may have been trained on" if split in ("training", "all") else ""
+    caution = "; the model may have been trained on them" if split in ("training", "all") else ""
     statuses = ", ".join(f"{count} {name}" for name, count in sorted(summary["statuses"].items()))
     lines = [
-        f"{summary['layout']}: {summary['patients']} {split} patients{caution}",
+        f"{summary['layout']}: split {split}, {summary['patients']} patients{caution}",
         f"Model {summary['model_sha256'][:12]}; {summary['clips']} clips: {statuses}",
         f"View right in {summary['views_right']} of {summary['views_known']}",
         f"\n{'':30}{'frames':>7}{'Dice':>8}{'HD95 mm':>9}{'mean mm':>9}",
@@ -32,7 +32,9 @@ def as_text(summary: dict[str, Any]) -> str:
         lines.append("    " + "  ".join(parts))
     if errors := list(summary["temporal_matching_error"].values()):
         mean_error = sum(errors) / len(errors)
-        lines.append(f"\nTemporal matching error {mean_error:.4f} ({len(errors)} {split} clips)")
+        lines.append(
+            f"\nTemporal matching error {mean_error:.4f} ({len(errors)} clips, split {split})"
+        )
     return "\n".join(lines)
 
 

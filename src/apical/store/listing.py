@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -60,7 +61,8 @@ def settle(ledger: Ledger) -> None:
         now_a_frame = ledger.sql(
             "SELECT 1 FROM sources WHERE key = ? AND rowid <= ?", parent
         ).fetchone()
-        if now_a_frame or not os.path.lexists(source):
+        escaped = re.search(r"\\x[89a-f][0-9a-f]", source)  # Such a name cannot be looked up.
+        if now_a_frame or not (escaped or os.path.lexists(source)):
             ledger.sql("INSERT INTO gone VALUES (?)", [key])
     ledger.sql("""
         DELETE FROM files WHERE key IN gone AND (
