@@ -65,7 +65,9 @@ def read_video(file: BinaryIO, kind: str | None, *, only_measurable: bool) -> Cl
 def _copy_grey(frame: av.VideoFrame, target: Array, reformatter: VideoReformatter) -> None:
     """The usual format's luma only needs stretching to full range, which OpenCV does fastest."""
     if frame.format.name == "yuv420p" and frame.color_range != ColorRange.JPEG:
-        luma = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
+        plane = frame.planes[0]
+        luma = np.asarray(plane)[: frame.height * plane.line_size].reshape(frame.height, -1)
+        luma = luma[:, : frame.width]
         cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219, target)
     else:
         target[:] = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
