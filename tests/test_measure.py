@@ -98,6 +98,20 @@ def test_ed_is_at_the_end_of_a_plateau():
     assert find_beats(curve, None).spans[0].frames == pytest.approx([13, 30], abs=1)
 
 
+@pytest.mark.parametrize(
+    "curve",
+    [
+        [51, 39, 33, 37, 60, 87, 85, 78, 83, 102, 100, 97, 78, 61, 50],
+        np.interp(np.arange(65), [0, 6, 28, 55, 64], [125, 145, 70, 170, 145]),
+    ],
+)
+def test_a_lone_beat_is_the_same_played_backwards(curve):
+    curve = np.array(curve, float)
+    forth, back = (each[find_beats(each, None).spans[0].frames] for each in (curve, curve[::-1]))
+    assert forth[1] == back[1] == curve.min()
+    assert forth[0] == pytest.approx(back[0], rel=0.02)
+
+
 def test_an_outline_must_keep_step_with_the_picture():
     pictures = np.tile(np.random.default_rng(0).integers(0, 255, (14, 8, 8), np.uint8), (10, 1, 1))
     beats, lost = [Span(at, at + 6) for at in range(0, 130, 14)], np.zeros(140, bool)

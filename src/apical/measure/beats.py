@@ -108,11 +108,12 @@ def beat_rates(
 
 def _end_of_plateau(values: Array, ed: int, es: int) -> int:
     """A slow heart rests full for a while, and ED is the last frame of that rest."""
-    inner = np.arange(ed + 1, es)
-    falls = values[inner - 1] - values[inner]
+    step = 1 if es > ed else -1
+    inner = np.arange(ed + step, es, step)
+    falls = values[inner - step] - values[inner]
     full = values[inner] > values[ed] - 0.07 * (values[ed] - values[es])
     resting = inner[full & (falls < 0.15 * falls.max(initial=0))]
-    return int(resting.max()) if 8 * len(resting) > len(inner) else ed
+    return int(resting[-1]) if len(resting) > max(2, len(inner) / 6) else ed
 
 
 def _turning_points(values: Array, retreat: float) -> list[int]:
@@ -152,11 +153,12 @@ def _trusted(turns: list[int], values: Array, swing: float) -> list[int]:
 
     def whole(place: int, beyond: Array) -> bool:
         alike = np.delete(values[turns[place % 2 :: 2]], place // 2)
-        gap = abs(values[turns[place]] - np.median(alike)) / swing if alike.size else None
         retreat = np.abs(beyond - values[turns[place]]).max(initial=0) / swing
-        if gap is None:
+        if not alike.size:
             return bool(retreat > 0.08)
-        return bool(gap < 0.1 or (retreat > 0.08 and gap < 0.25) or retreat > _TURN)
+        middle = values[turns].mean()
+        short = (abs(np.median(alike) - middle) - abs(values[turns[place]] - middle)) / swing
+        return bool(abs(short) < 0.1 or (retreat > 0.08 and short < 0.3) or retreat > _TURN)
 
     first, last = whole(0, values[: turns[0]]), whole(len(turns) - 1, values[turns[-1] + 1 :])
     return turns[0 if first else 1 : None if last else -1]
@@ -164,6 +166,12 @@ def _trusted(turns: list[int], values: Array, swing: float) -> list[int]:
 
 def _pairs(turns: list[int], values: Array) -> list[tuple[int, int]]:
     falls = [(one, other) for one, other in pairwise(turns) if values[one] > values[other]]
+    if len(falls) == 1 and turns[-1] != falls[0][1]:
+        # A lone ES lies between two EDs. An outline that strays inflates one of them, so where
+        # they disagree the smaller counts, whichever way the clip is played.
+        (ed, es), later = falls[0], turns[-1]
+        if values[ed] - values[later] > 0.1 * (values[ed] - values[es]):
+            return [(later, es)]
     return falls or [(other, one) for one, other in pairwise(turns)]
 
 

@@ -16,9 +16,9 @@ from apical.measure.disks import Disks, fit_disks
 from apical.measure.motion import faded, lasting_change, picture_period, spatial_coherence
 
 NO_HEARTBEAT = "no heartbeat"
-_APICAL = (0.5, 0.9)
-_CONFIDENCE = (0.8, 0.915)
-_AGREEMENT = (0.6, 0.88)
+_APICAL = (0.5, 0.95)
+_CONFIDENCE = (0.9, 0.94)
+_AGREEMENT = (0.6, 0.9)
 """For each kind of evidence: the level that refuses a clip alone, and the level of doubt."""
 _DOUBTS_TO_REFUSE = 3
 _LEAST_EF, _GREATEST_EF, _BEATS_SD = 5.0, 85.0, 6.0
