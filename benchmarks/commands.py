@@ -50,6 +50,7 @@ def first_run(bench: Bench) -> Iterator[str]:
     """With empty caches for Python's bytecode and for Numba, and then with full ones."""
     for mode in ((), ("--unsupervised",)):
         caches = {name: str(bench.folder()) for name in ("NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX")}
+        caches["PYTHONDONTWRITEBYTECODE"] = ""
         words = ("analyze", bench.clip("a4c_handheld.mp4"), *mode, "-o")
         first, later = (run(*words, bench.folder(), environment=caches).seconds for _ in range(2))
         yield f"{' '.join(['apical analyze', *mode])}: {first - later:.1f} s more than later runs"

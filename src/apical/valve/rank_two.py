@@ -1,7 +1,9 @@
 """RNMF's sweep at rank two, compiled, in one pass over X and with no temporary of its size."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -45,8 +47,14 @@ def sparse_term(X: Array, W: Array, H: Array, cap: float) -> Array:
 
 def _in_blocks(work: Callable[[slice], Any], count: int) -> list[Any]:
     edges = np.linspace(0, count, _BLOCKS + 1).astype(int)
-    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        return list(pool.map(work, [slice(*pair) for pair in pairwise(edges)]))
+    pool = _pool(cv2.getNumThreads(), os.getpid())
+    return list(pool.map(work, [slice(*pair) for pair in pairwise(edges)]))
+
+
+@lru_cache(maxsize=1)
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """Kept, since starting threads costs as much as a sweep; a forked process gets its own."""
+    return ThreadPoolExecutor(threads)
 
 
 @_compiled
