@@ -64,6 +64,7 @@ def available_cores() -> int:
 
 def _prepare(threads: int) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)), OPENBLAS_NUM_THREADS="1")
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # So that the empty parts of masks take no memory.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Native decoders print their complaints, and those can hold a path.
     for stream in (1, 2):
