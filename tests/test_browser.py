@@ -50,12 +50,12 @@ def visit(page, address=None):
     return page.locator("#ef").inner_text()
 
 
-def drag(page, target, across):
+def drag(page, target, across, down=0):
     box = target.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
     page.mouse.down()
-    page.mouse.move(x + across, y, steps=4)
+    page.mouse.move(x + across, y + down, steps=4)
     page.mouse.up()
 
 
@@ -102,7 +102,7 @@ def test_a_drag_changes_ef_and_is_kept(page, viewer, out):
 def test_each_kind_of_edit_can_be_undone(page, viewer):
     before, ef = visit(page, viewer), page.locator("#ef")
     for edit in (
-        lambda: drag(page, page.locator(".hinge").last, 20),
+        lambda: drag(page, page.locator(".hinge").last, 0, 25),
         lambda: drag(page, page.locator("#volume .es_frame circle"), 100),
         lambda: page.get_by_label("Count beat 1").click(),
         lambda: page.keyboard.press("r"),
