@@ -14,6 +14,7 @@ from apical.core.arrays import Array
 from apical.core.measurement import Span
 
 LOST = "the outline was lost"
+_PERIODIC = 0.35
 _TURN = 0.35
 """The share of the curve's range by which it must come back for a turn to count."""
 _SMOOTHING, _LOST_MARGIN, _SHORTEST_CYCLE = 0.025, 0.2, 0.45
@@ -28,6 +29,11 @@ class Rhythm:
     """No whole contraction was seen, so the clip's edge stands in for ED or ES."""
     periodicity: float | None = None
     """The curve's correlation with itself one beat later, if it is long enough to tell."""
+
+    @property
+    def wandering(self) -> bool:
+        """Whether the curve is long enough to repeat, and does not."""
+        return self.periodicity is not None and self.periodicity < _PERIODIC
 
 
 def find_beats(curve: Array, times_s: Array | None, lost: Array | None = None) -> Rhythm:
@@ -83,7 +89,7 @@ def dominant_period(values: Array) -> tuple[int | None, float | None]:
         if peaks.size:
             highest = similar[peaks].max()
             lag = int(peaks[np.argmax(similar[peaks] >= min(0.7 * highest, highest))])
-            if similar[lag] > 0.35:
+            if similar[lag] > _PERIODIC:
                 return lag, float(similar[lag])
             best = (None, max(best[1] or 0, float(similar[lag])))
     return best

@@ -45,7 +45,7 @@ def judge_view(evidence: Evidence, disks: Disks, rhythm: Rhythm) -> tuple[str | 
     doubts = [doubt for doubt, (value, (_, doubtful)) in levels.items() if value < doubtful]
     if not _chambers_in_order(evidence.scores, disks):
         doubts.append("the chambers' shape or order is unusual")
-    if rhythm.periodicity is not None and rhythm.periodicity < 0.35 and len(rhythm.spans) > 2:
+    if rhythm.wandering and len(rhythm.spans) > 2:
         doubts.append("the motion is not periodic")
     hopeless = any(value < least for value, (least, _) in levels.values())
     if hopeless or len(doubts) >= _DOUBTS_TO_REFUSE:
@@ -72,8 +72,7 @@ def out_of_step(thumbnails: Array, rhythm: Rhythm, lost: Array) -> str | None:
 def no_contraction(measurement: Measurement, rhythm: Rhythm) -> str | None:
     """A refusal if the outline's changes are too small and too irregular to be a beat."""
     ef = measurement.ef_percent or 0.0
-    wandering = rhythm.periodicity is not None and rhythm.periodicity < 0.35
-    if ef < _LEAST_EF or (wandering and ef < 2 * _LEAST_EF):
+    if ef < _LEAST_EF or (rhythm.wandering and ef < 2 * _LEAST_EF):
         return f"{NO_HEARTBEAT}: the ventricle does not contract"
     return None
 

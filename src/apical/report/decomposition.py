@@ -16,7 +16,6 @@ from apical.valve.unsupervised import SectorView
 from apical.valve.window import as_matrix
 
 _ROWS, _STRETCH_FRAMES = 224, 200
-_NO_SPARSE_TERM = 1e6
 
 
 def decomposition_frames(clip: Clip, sector: Array, valve: Valve) -> Iterator[Array]:
@@ -28,7 +27,7 @@ def decomposition_frames(clip: Clip, sector: Array, valve: Valve) -> Iterator[Ar
     for part in stretches(len(clip.frames), _STRETCH_FRAMES):
         frames = view.frames(part)
         parts = decompose(frames, (row0, col0, row1, col1))
-        plain = rnmf(as_matrix(frames), len(parts.first.H), _NO_SPARSE_TERM)
+        plain = rnmf(as_matrix(frames), len(parts.first.H), sparsity=np.inf)
         panels = {
             "Clip": frames,
             "RNMF's sparse term, x3": 3 * parts.first.S.T.reshape(frames.shape),
