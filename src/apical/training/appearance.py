@@ -1,12 +1,11 @@
 """Make one scanner's images look like those of others."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.labels import ATRIUM, CAVITY
+from apical.datasets.degrade import smooth_noise, speckle
 
 
 def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
@@ -16,10 +15,10 @@ def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
     """
     shape = images.shape[1:]
     if rng.random() < 0.6:
-        images *= np.exp(_smooth_noise(shape, (5, 3), rng) * np.float32(rng.uniform(0.05, 0.3)))
+        images *= np.exp(smooth_noise(shape, (5, 3), rng) * np.float32(rng.uniform(0.05, 0.3)))
     if rng.random() < 0.2:
-        haze = np.maximum(_smooth_noise(shape, (6, 4), rng), 0) * np.float32(rng.uniform(10, 40))
-        images += haze * (1 + 0.3 * _speckle(shape, rng))
+        haze = np.maximum(smooth_noise(shape, (6, 4), rng), 0) * np.float32(rng.uniform(10, 40))
+        images += haze * (1 + 0.3 * speckle(shape, rng))
     if rng.random() < 0.2:
         beam = ((angles - rng.uniform(-0.5, 0.5)) / rng.uniform(0.03, 0.14)) ** 2
         images *= (1 - rng.uniform(0.3, 0.85) * np.exp(-beam)).astype(np.float32)
@@ -31,7 +30,7 @@ def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
     styled = np.empty(images.shape, np.uint8)
     for index, image in enumerate(images):
         if grain:
-            image = image * (1 + grain * _speckle(shape, rng))
+            image = image * (1 + grain * speckle(shape, rng))
         if blur:
             soft = cv2.GaussianBlur(image, (5, 5), blur)
             image = 2 * image - soft if sharpen else soft
@@ -42,13 +41,6 @@ def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
     if rng.random() < 0.12:
         _draw_overlays(styled, rng)
     return styled
-
-
-def fade(image: Array, rng: np.random.Generator) -> None:
-    """Lose much of one frame, as when the probe lifts, so that only the state can bridge it."""
-    loss = np.clip(rng.uniform(0.4, 1.0) + 0.5 * _smooth_noise(image.shape, (4, 3), rng), 0, 0.97)
-    clutter = image.mean() * rng.uniform(0.3, 1.0) * (1 + 0.25 * _speckle(image.shape, rng))
-    image += loss * (clutter - image)
 
 
 def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
@@ -68,7 +60,7 @@ def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
     gap = cv2.GaussianBlur(gap, (9, 9), 2)
     blood = np.percentile(image[:: int(scale), :: int(scale)][cavity], 30)
     tissue = np.percentile(image[gap > 0.02], 95)
-    image += gap * (blood * (1 + 0.15 * _speckle(image.shape, rng)) - image)
+    image += gap * (blood * (1 + 0.15 * speckle(image.shape, rng)) - image)
     leaflets = np.zeros(image.shape, np.float32)
     for hinge, inward, length in zip(hinges, (1, -1), (0.7, 0.45), strict=True):
         turn = rng.uniform(0.5, 1.5) + np.array([0, rng.normal(0, 0.3)])
@@ -76,7 +68,7 @@ def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
         points = hinge + np.cumsum([(0, 0), *steps], axis=0) * length * rng.uniform(0.35, 0.6)
         cv2.polylines(leaflets, [points.astype(np.int32)], False, 1.0, int(rng.integers(1, 5)))
     leaflets = cv2.GaussianBlur(leaflets, (5, 5), 1.1) * rng.uniform(0.5, 1.1)
-    image += leaflets * (tissue * (1 + 0.2 * _speckle(image.shape, rng)) - image)
+    image += leaflets * (tissue * (1 + 0.2 * speckle(image.shape, rng)) - image)
 
 
 def _grey_map(image: Array, rng: np.random.Generator) -> Array:
@@ -100,24 +92,3 @@ def _draw_overlays(images: Array, rng: np.random.Generator) -> None:
     y = rng.uniform(0.7, 1.0) * rows + rng.normal(0, 0.7, len(x)) - 14 * (rng.random(len(x)) < 0.04)
     cv2.polylines(overlay, [np.stack([x, y], axis=1).astype(np.int32)], False, 170)
     np.maximum(images, overlay, out=images)
-
-
-def _smooth_noise(
-    shape: tuple[int, ...], cells: tuple[int, int], rng: np.random.Generator
-) -> Array:
-    coarse = rng.standard_normal(cells, np.float32)
-    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
-
-
-def _speckle(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """Fresh grain of unit variance, cut from a large sheet."""
-    sheet = _speckle_sheet()
-    row, col = rng.integers(len(sheet) - max(shape), size=2)
-    return sheet[row : row + shape[0], col : col + shape[1]]
-
-
-@cache
-def _speckle_sheet() -> Array:
-    white = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
-    sheet = cv2.GaussianBlur(white, (0, 0), sigmaX=1.2, sigmaY=0.5)
-    return np.asarray(sheet / sheet.std())

@@ -45,8 +45,10 @@ def draw_phases(count: int, rng: np.random.Generator) -> Array:
     kind = rng.random()
     if count <= 2 and kind < 0.75:
         return rng.permutation(2)[:count].astype(float)
-    turns = rng.random() + np.arange(count) * rng.uniform(0.03, 0.55)
-    reach = rng.choice([0.0, rng.uniform(0.1, 0.6), 1.0], p=[0.15, 0.15, 0.7])
+    # A real cine has 8 to 60 frames a beat.
+    step = rng.uniform(0.03, 0.55) if count <= 2 else 1 / np.exp(rng.uniform(np.log(8), np.log(60)))
+    turns = rng.random() + np.arange(count) * step
+    reach = rng.choice([0.0, rng.uniform(0.1, 0.6), 1.0], p=[0.08, 0.12, 0.8])
     phases = reach * np.clip(0.5 - 0.6 * np.cos(2 * np.pi * turns), 0, 1)
     return np.asarray(1 - phases if rng.random() < 0.5 else phases)
 

@@ -39,7 +39,7 @@ class _Frames(nn.Module):
 
     def forward(self, images: Tensor, states: Tensor) -> tuple[Tensor, ...]:
         encoded = self.network.encode(images)
-        logits = self.network.decode(encoded.skips, encoded.features, encoded.queries, states)
+        logits, _ = self.network.decode(encoded.skips, encoded.features, encoded.queries, states)
         shifted = logits - logits.amax(1, keepdim=True)
         odds = shifted.exp()
         cavity = odds[:, CAVITY] / odds.sum(1)

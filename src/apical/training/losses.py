@@ -22,6 +22,9 @@ class LossWeights:
     volume: float = 0.5
     draft: float = 0.2
     pose: float = 0.1
+    visibility: float = 0.1
+    steadiness: float = 0.5
+    gates: float = 0.002
 
 
 def frame_losses(
@@ -39,7 +42,7 @@ def frame_losses(
     if weights.boundary:
         each = each + weights.boundary * boundary_loss(probability, distances)
     if weights.hinge:
-        each = each + weights.hinge * hinge_loss(entropy, target)
+        each = each + weights.hinge * annulus_entropy(entropy, target)
     coarse = F.avg_pool2d(target, STATE_STRIDE // OUTPUT_STRIDE)
     drafted = _entropy(fold_unknown(draft.float().softmax(1), known), coarse).mean((1, 2))
     volume_error = _log_volume(probability[:, CAVITY]) - _log_volume(target[:, CAVITY])
@@ -58,6 +61,11 @@ def total_loss(prediction: Prediction, batch: Batch[Tensor], weights: LossWeight
     loss = (each * labelled).sum() / labelled.sum().clamp(min=1)
     drawn = batch.known[:, :, CAVITY]
     loss = loss + weights.volume * volume_loss(volume_error.reshape(drawn.shape), drawn)
+    loss = loss + weights.steadiness * steadiness_loss(prediction.logits, batch)
+    # A gate whose logit has run far out learns nothing more, and could not close for a dropout.
+    loss = loss + weights.gates * F.relu(prediction.gates.float().abs() - 2).square().mean()
+    if prediction.hidden is not None:
+        loss = loss + weights.visibility * visibility_loss(prediction.hidden.float(), batch)
     return loss + weights.pose * pose_loss(prediction.pose.float(), batch)
 
 
@@ -82,7 +90,7 @@ def boundary_loss(probability: Tensor, distances: Tensor) -> Tensor:
     return ((probability[:, CAVITY] - inside) * distances).mean((1, 2))
 
 
-def hinge_loss(entropy: Tensor, target: Tensor) -> Tensor:
+def annulus_entropy(entropy: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy along the annulus, whose ends are the hinge points."""
     near = F.max_pool2d(target[:, [CAVITY, ATRIUM]], 3, 1, 1).prod(1)
     return 0.1 * (entropy * near).sum((1, 2)) / (near.sum((1, 2)) + 1)
@@ -94,6 +102,25 @@ def volume_loss(log_ratio: Tensor, known: Tensor) -> Tensor:
     shared = error.sum(1, keepdim=True) / known.sum(1, keepdim=True).clamp(min=1)
     spread = F.smooth_l1_loss(error, shared * known, beta=0.02, reduction="sum")
     return spread / known.sum().clamp(min=1)
+
+
+def steadiness_loss(logits: Tensor, batch: Batch[Tensor]) -> Tensor:
+    """Penalise jitter: the change in the cavity's error from one labelled frame to the next."""
+    cavity = logits.float().softmax(1)[:, CAVITY].unflatten(0, batch.known.shape[:2])
+    if cavity.shape[1] <= 2:
+        return cavity.new_zeros(())
+    target, drawn = batch.targets[:, :, CAVITY], batch.known[:, :, CAVITY]
+    change = (cavity - target).diff(dim=1).square().sum((2, 3)) / (target[:, 1:].sum((2, 3)) + 50)
+    both = drawn[:, 1:] & drawn[:, :-1]
+    return (change * both).sum() / both.sum().clamp(min=1)
+
+
+def visibility_loss(hidden: Tensor, batch: Batch[Tensor]) -> Tensor:
+    """Cross-entropy of the map of hidden wall, counted where there is a wall."""
+    target, wall = batch.hidden.flatten(0, 1).unbind(1)
+    wall = wall * batch.known[:, :, CAVITY].flatten()[:, None, None]
+    total = F.binary_cross_entropy_with_logits(hidden, target, wall, reduction="sum")
+    return total / wall.sum().clamp(min=1)
 
 
 def pose_loss(pose: Tensor, batch: Batch[Tensor]) -> Tensor:

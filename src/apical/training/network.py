@@ -14,6 +14,7 @@ from apical.training.state import delta_rule, pool_positions, update_state
 CLASSES = 4
 STATE_STRIDE = 16
 OUTPUT_STRIDE = 2
+VISIBILITY_STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,15 @@ class Architecture:
     apfe_kernel: int = 5
     apfe: bool = True
     osu: bool = True
+    state: bool = True
+    """Without it nothing is ever written to the state, so each frame is segmented alone."""
+    visibility: bool = True
+    """Whether the network also maps where the wall is hidden."""
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
-        """The shape that a model's card gives."""
+        """The shape that a model's card gives. Cards of format 1 know nothing of visibility."""
+        stored = {"visibility": False} | stored
         return replace(cls(**stored), decoder_widths=tuple(stored["decoder_widths"]))
 
 
@@ -44,17 +50,22 @@ class Encoded(NamedTuple):
     keep: Tensor
     write: Tensor
     pose: Tensor
+    gates: Tensor
 
 
 class Prediction(NamedTuple):
     """The network's output. The first axis is clips times frames."""
 
     logits: Tensor
+    hidden: Tensor | None
+    """Logits for the wall being hidden, on a coarse grid."""
     draft: Tensor
     """The coarse mask that went into the values."""
     pose: Tensor
     """Logits for four-chamber, two-chamber and neither; then one for being mirrored."""
     features: Tensor
+    gates: Tensor
+    """The logits of alpha and beta."""
 
 
 class APFE(nn.Module):
@@ -120,6 +131,11 @@ class OSA(nn.Module):
         self.register_buffer("initial_state", nn.init.orthogonal_(torch.empty(values, keys)))
         self.read_out = conv_bn_relu(values, widths[2], 1)
         self.head = nn.Conv2d(widths[0], CLASSES * 4, 3, padding=1)
+        self.hidden = None
+        if architecture.visibility:
+            self.hidden = nn.Sequential(
+                nn.Conv2d(widths[1], 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 1, 3, padding=1)
+            )
 
     def encode(self, images: Tensor) -> Encoded:
         """Everything that needs no state, for uint8 images of shape (frame, row, column)."""
@@ -137,8 +153,11 @@ class OSA(nn.Module):
             # With alpha over and beta under one half, an update keeps full rank, which the
             # projection could not restore.
             alpha, beta = (torch.sigmoid(gates.float()) / 2)[:, :, None, None].unbind(1)
+            if not self.architecture.state:
+                alpha, beta = 0 * alpha + 0.5, 0 * beta
             keep, write = delta_rule(*pooled, alpha + 0.5, beta)
-        return Encoded(skips, features, draft, queries.softmax(1), keep, write, self.pose(summary))
+        pose = self.pose(summary)
+        return Encoded(skips, features, draft, queries.softmax(1), keep, write, pose, gates)
 
     def step(self, state: Tensor, keep: Tensor, write: Tensor) -> Tensor:
         """The state after one more frame."""
@@ -147,13 +166,13 @@ class OSA(nn.Module):
 
     def decode(
         self, skips: list[Tensor], features: Tensor, queries: Tensor, states: Tensor
-    ) -> Tensor:
-        """Class logits at half the input's size, from each frame's features and state."""
+    ) -> tuple[Tensor, Tensor | None]:
+        """Class logits at half the input's size, and the logits of the wall being hidden."""
         memory = (states @ queries).unflatten(2, features.shape[2:])
         x = features + self.read_out(memory)
-        for level in (1, 0):
-            x = self.merges[level](x, skips[level])
-        return F.pixel_shuffle(self.head(x), 2)
+        x = self.merges[1](x, skips[1])
+        hidden = None if self.hidden is None else self.hidden(x)[:, 0]
+        return F.pixel_shuffle(self.head(self.merges[0](x, skips[0])), 2), hidden
 
     def forward(self, clips: Tensor, warm_up: Tensor) -> Prediction:
         """Segment uint8 clips of shape (clip, frame, row, column).
@@ -172,8 +191,10 @@ class OSA(nn.Module):
             state = self.step(state, keep[:, frame], write[:, frame])
             states.append(state)
         history = torch.stack(states, 1).flatten(0, 1)
-        logits = self.decode(encoded.skips, encoded.features, encoded.queries, history)
-        return Prediction(logits, encoded.draft, encoded.pose, encoded.features)
+        logits, hidden = self.decode(encoded.skips, encoded.features, encoded.queries, history)
+        return Prediction(
+            logits, hidden, encoded.draft, encoded.pose, encoded.features, encoded.gates
+        )
 
 
 def _place_codes(channels: int, preprocessing: Preprocessing) -> Tensor:

@@ -31,6 +31,8 @@ class Recipe:
     """A model folder to fine-tune."""
     teacher: str | None = None
     """A model folder whose predictions are mixed, half and half, into the labels."""
+    left_out: str | None = None
+    """Training patients to leave out, with commas between, so that they can be scored."""
 
     def __post_init__(self) -> None:
         rows, cols = self.preprocessing.rows, self.preprocessing.cols

@@ -38,6 +38,10 @@ def train(
         raise ApicalError("the output folder already holds a model; choose another folder")
     with training_device(device) as chosen:
         layout, cases = open_dataset(dataset, "training")
+        left_out = {name.strip() for name in (recipe.left_out or "").split(",")} - {""}
+        if unknown := left_out - {case.patient for case in cases}:
+            raise ApicalError(f"cannot leave out {min(unknown)}: it is no training patient")
+        cases = [case for case in cases if case.patient not in left_out]
         examples = list(checked_map(prepare_example, cases))
         folder.mkdir(parents=True, exist_ok=True)
         trainer = Trainer(recipe, folder, _digest(examples), chosen)

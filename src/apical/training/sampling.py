@@ -9,17 +9,23 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.labels import ATRIUM, CAVITY
+from apical.datasets.degrade import WALL_DEGRADATIONS, degrade, fade, speckle
 from apical.sector.crop import OVERSAMPLING, Crop, Preprocessing, average_down
-from apical.training.appearance import fade, open_valve, restyle
+from apical.training.appearance import open_valve, restyle
 from apical.training.deformation import draw_phases, identity_map, warp
 from apical.training.examples import LABEL_STEP, Example
 from apical.training.network import OUTPUT_STRIDE
+from apical.training.visibility import visibility_target
 
 T = TypeVar("T")
 
-_CLIP_LENGTHS = {1: 0.08, 2: 0.64, 3: 0.12, 4: 0.1, 8: 0.06}
-_WIDE_SHARE = 0.18
-_NOT_APICAL_SHARE = 0.06
+_CLIP_LENGTHS = {1: 0.03, 2: 0.45, 8: 0.34, 10: 0.1, 16: 0.08}
+"""The share of batches of each length. Pairs show many hearts, and long clips train the state."""
+_REAL_SEQUENCE_SHARE = 0.15
+"""Of long clips, at the least, where the data set has any real sequence."""
+_DEGRADED_SHARE, _DROPOUT_SHARE, _LONGEST_DROPOUT = 0.3, 0.3, 4
+_WIDE_SHARE = 0.15
+_NOT_APICAL_SHARE = 0.05
 _VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
 _COARSE = 16
 
@@ -34,6 +40,8 @@ class Batch(NamedTuple, Generic[T]):
     """Whether each class was drawn in each frame; all false in an unlabelled frame."""
     distances: T
     """Signed distance from the cavity's outline, negative inside, in output pixels."""
+    hidden: T
+    """On a coarse grid: how far the wall is hidden, and how much wall there is."""
     views: T
     """Which of four-chamber, two-chamber and neither a clip may be."""
     mirrored: T
@@ -53,15 +61,19 @@ class Sampler:
         self._size = np.array([self.preprocessing.cols, self.preprocessing.rows])
         self._coarse = identity_map(*(self._size[::-1] // _COARSE))
         self._fine = identity_map(*(self._size[::-1] * OVERSAMPLING))
+        self._sequences = [n for n, each in enumerate(self.examples) if len(each.frames) > 2]
 
     def __getitem__(self, step: int) -> tuple[Batch[Array], Array]:
         """A batch, and the frames that warm the state up."""
         rng = np.random.default_rng([*self.seed, step])
         length = int(rng.choice(list(_CLIP_LENGTHS), p=list(_CLIP_LENGTHS.values())))
         chosen = rng.integers(len(self.examples), size=max(1, self.frames_per_batch // length))
+        if length > 2 and self._sequences:
+            real = rng.random(len(chosen)) < _REAL_SEQUENCE_SHARE
+            chosen[real] = rng.choice(self._sequences, real.sum())
         clips = [self._clip(self.examples[index], length, rng) for index in chosen]
         there_and_back = np.r_[np.arange(length), np.arange(length)[::-1]]
-        past = int(rng.choice([0, length, 6, 12], p=[0.1, 0.4, 0.35, 0.15]))
+        past = int(rng.choice([0, min(length, 8), 6], p=[0.1, 0.6, 0.3]))
         warm_up = np.resize(there_and_back, past)[::-1].copy()
         return Batch(*(np.stack(parts) for parts in zip(*clips, strict=True))), warm_up
 
@@ -80,8 +92,7 @@ class Sampler:
         inside, angles, in_depth = self._fan(example, coordinates, rng)
         labels[..., ATRIUM - 1] *= in_depth
 
-        if length > 1 and rng.random() < (0.35 if length > 2 else 0.04):
-            fade(images[rng.integers(length)], rng)
+        covered = self._spoil(images, labels, rng)
         styled = restyle(images, angles, rng) if rng.random() < 0.8 else images.astype(np.uint8)
         table = self.preprocessing.grey_table(styled, inside)
         table = (255 * (table / 255) ** np.exp(rng.normal(0, 0.12))).round().astype(np.uint8)
@@ -93,7 +104,27 @@ class Sampler:
         distances = np.stack([_signed_distance(each[..., CAVITY - 1] > 127) for each in labels])
         views = np.array(_VIEWS[example.view] if apical else (0, 0, 1), np.float32)
         side = np.array((1 if mirrored else -1) * (apical and example.upright), np.float32)
-        return Batch(styled, targets, known & apical, distances, views, side)
+        hidden = visibility_target(styled, labels, covered)
+        return Batch(styled, targets, known & apical, distances, hidden, views, side)
+
+    def _spoil(self, images: Array, labels: Array, rng: np.random.Generator) -> Array:
+        """Add fresh speckle, at times hide a wall or drop frames; return what is covered."""
+        length, shape = len(images), images.shape[1:]
+        if length > 2:
+            grain = rng.uniform(0.02, 0.15)
+            for image in images:
+                image *= 1 + grain * speckle(shape, rng)
+        covered: Array = np.zeros(shape, np.float32)
+        if rng.random() < _DEGRADED_SHARE:
+            cavity = cv2.resize(labels[rng.integers(length), ..., CAVITY - 1], shape[::-1]) > 127
+            kind = str(rng.choice(WALL_DEGRADATIONS, p=(0.4, 0.4, 0.2)))
+            covered = degrade(images, cavity, kind, rng)
+        if length > 2 and rng.random() < _DROPOUT_SHARE:
+            first = rng.integers(2, length)
+            for image in images[first : first + rng.integers(1, _LONGEST_DROPOUT + 1)]:
+                fade(image, rng)
+        np.clip(images, 0, 255, out=images)
+        return covered
 
     def _other_view(self, example: Example, rng: np.random.Generator) -> Array:
         """What fills an upright fan without being apical: a heart on its side, or bare tissue."""
@@ -132,7 +163,7 @@ class Sampler:
             phases = draw_phases(length, rng)
             indices = (phases + rng.uniform(-0.15, 0.15, length) > 0.5).astype(int)
             reaches = np.abs(phases - indices)
-        drift = rng.normal(0, len(example.inside) * 0.003, (length, 2)).cumsum(0) * (length > 2)
+        drift = rng.normal(0, len(example.inside) * 0.0015, (length, 2)).cumsum(0) * (length > 2)
         images, labels = [], []
         for index, reach, shift in zip(indices, reaches, drift, strict=True):
             where = coordinates
@@ -182,7 +213,8 @@ def _real_frames(example: Example, length: int, rng: np.random.Generator) -> Arr
     """A run of real frames, played to and fro at any speed, that holds a labelled one."""
     count = len(example.frames)
     anchor = rng.choice(np.flatnonzero(example.known[:, CAVITY]))
-    stride = rng.integers(count) * rng.choice([-1, 1])
+    stride = rng.integers(count) if length <= 2 else rng.choice([1, 2, 3], p=(0.55, 0.3, 0.15))
+    stride *= rng.choice([-1, 1])
     period = max(1, 2 * count - 2)
     places = (anchor + stride * (np.arange(length) - rng.integers(length))) % period
     return np.asarray(np.minimum(places, period - places))

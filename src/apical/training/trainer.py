@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -160,9 +160,17 @@ def training_device(name: str) -> Iterator[torch.device]:
 
 
 def _starting_network(recipe: Recipe) -> OSA:
-    if recipe.start_from:
-        return load_network(recipe.start_from)
     network = OSA(recipe.architecture, recipe.preprocessing)
+    if recipe.start_from:
+        start = load_network(recipe.start_from)
+        # Only these switches leave the other weights' shapes as they are.
+        switches = {name: getattr(recipe.architecture, name) for name in ("visibility", "state")}
+        if (replace(start.architecture, **switches, osu=recipe.architecture.osu)) != (
+            recipe.architecture
+        ):
+            raise ApicalError("a fine-tuned model keeps its shape; leave its architecture alone")
+        network.load_state_dict(start.state_dict(), strict=False)
+        return network
     if recipe.pretrained:
         from huggingface_hub import hf_hub_download
 
