@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from apical.core.clip import Clip
     from apical.core.errors import ApicalError
     from apical.core.measurement import Beat, Measurement
-    from apical.core.segmentation import Segmentation, Valve
+    from apical.core.segmentation import Segmentation
+    from apical.core.valve import Valve
     from apical.io.read import read
     from apical.pipeline.analysis import Analysis
     from apical.pipeline.analyze import analyze
@@ -41,7 +42,7 @@ _HOMES = {
     "Clip": "core.clip",
     "Measurement": "core.measurement",
     "Segmentation": "core.segmentation",
-    "Valve": "core.segmentation",
+    "Valve": "core.valve",
     "analyze": "pipeline.analyze",
     "read": "io.read",
     "rnmf": "valve.rnmf",

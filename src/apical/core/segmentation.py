@@ -1,4 +1,4 @@
-"""What the ventricle's and the valve's segmenters return."""
+"""What the ventricle's segmenter returns."""
 
 from dataclasses import dataclass, field
 
@@ -37,15 +37,3 @@ class Segmentation:
     mirrored: bool = False
     evidence: Evidence | None = None
     """None for labels that came from elsewhere."""
-
-
-@dataclass(frozen=True, eq=False)
-class Valve:
-    """The mitral leaflets in every frame."""
-
-    mask: Array = field(repr=False)
-    """bool, in the shape of the clip's frames."""
-    window: Box
-    """Where the leaflets move; the median window if it follows the annulus."""
-    windows: Array = field(repr=False)
-    """(time, 4): each frame's window."""

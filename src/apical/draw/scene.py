@@ -9,7 +9,8 @@ import numpy as np
 from apical.core.arrays import Array, Box, bounding_box, box_slices
 from apical.core.clip import Clip
 from apical.core.labels import ATRIUM, MYOCARDIUM
-from apical.core.segmentation import Segmentation, Valve
+from apical.core.segmentation import Segmentation
+from apical.core.valve import Valve
 from apical.sector.crop import Crop
 
 _MOST_ROWS, _MOST_COLS, _FEWEST_ROWS = 384, 560, 256
@@ -25,13 +26,11 @@ class Stage:
 
     def place(self, points: Array) -> Array:
         """(row, column) in the clip to (row, column) on this grid."""
-        to_clip = Crop(self.box).to_source(self.rows, self.cols)
-        return np.asarray((points - to_clip[::-1, 2]) / to_clip.diagonal()[::-1])
+        return Crop(self.box).to_grid(points, self.rows, self.cols)
 
     def unplace(self, points: Array) -> Array:
         """(row, column) on this grid to (row, column) in the clip."""
-        to_clip = Crop(self.box).to_source(self.rows, self.cols)
-        return np.asarray(points * to_clip.diagonal()[::-1] + to_clip[::-1, 2])
+        return Crop(self.box).to_clip(points, self.rows, self.cols)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,10 +29,9 @@ def trace_clip(anatomy: Segmentation, pixel: Spacing) -> Array:
         frames = (labels_from_scores(scores, rows, cols) for scores in evidence.scores)
     else:
         frames = (labels for labels in crop.upright(anatomy.labels))
-    to_clip = crop.to_source(rows, cols)
-    step, origin = to_clip.diagonal()[::-1], to_clip[::-1, 2]
-    fine_pixel = (abs(step[0]) * pixel[0], abs(step[1]) * pixel[1])
-    return np.asarray(np.stack([trace(labels, fine_pixel) for labels in frames]) * step + origin)
+    row0, col0, row1, col1 = crop.box
+    fine_pixel = ((row1 - row0) / rows * pixel[0], (col1 - col0) / cols * pixel[1])
+    return crop.to_clip(np.stack([trace(labels, fine_pixel) for labels in frames]), rows, cols)
 
 
 def trace(labels: Array, pixel: Spacing) -> Array:

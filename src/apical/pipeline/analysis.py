@@ -6,8 +6,9 @@ from typing import Any
 from apical.core.arrays import Array
 from apical.core.clip import Clip
 from apical.core.measurement import QUANTITIES, Chamber, Measurement, Tracing
-from apical.core.segmentation import Segmentation, Valve
+from apical.core.segmentation import Segmentation
 from apical.core.settings import Status, View
+from apical.core.valve import Valve
 from apical.draw.preview import preview_png
 from apical.draw.scene import Scene, make_scene
 

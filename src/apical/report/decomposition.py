@@ -7,7 +7,7 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.clip import Clip
-from apical.core.segmentation import Valve
+from apical.core.valve import Valve
 from apical.draw.paint import COLOURS, WHITE, plot, write
 from apical.valve.continuity import stretches
 from apical.valve.decompose import decompose

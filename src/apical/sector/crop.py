@@ -72,6 +72,16 @@ class Crop:
         y = (row1 if self.apex_down else row0) + step_y / 2 - 0.5
         return np.array([[step_x, 0, x], [0, step_y, y]])
 
+    def to_clip(self, points: Array, rows: int, cols: int) -> Array:
+        """(row, column) points on a grid of this size, as (row, column) in the clip."""
+        to_source = self.to_source(rows, cols)
+        return np.asarray(points * to_source.diagonal()[::-1] + to_source[::-1, 2])
+
+    def to_grid(self, points: Array, rows: int, cols: int) -> Array:
+        """(row, column) points in the clip, as (row, column) on a grid of this size."""
+        to_source = self.to_source(rows, cols)
+        return np.asarray((points - to_source[::-1, 2]) / to_source.diagonal()[::-1])
+
     def upright(self, images: Array) -> Array:
         """A view of images with this crop's flips applied; applying them twice undoes them."""
         return images[..., :: -1 if self.apex_down else 1, :: -1 if self.mirrored else 1]

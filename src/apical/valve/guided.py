@@ -11,7 +11,8 @@ from apical.core.arrays import Array, Spacing
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.core.labels import ATRIUM, CAVITY
-from apical.core.segmentation import Segmentation, Valve
+from apical.core.segmentation import Segmentation
+from apical.core.valve import Valve
 from apical.sector.crop import average_down
 from apical.valve.continuity import keep_continuous, steadied, stretches
 from apical.valve.decompose import perona_malik

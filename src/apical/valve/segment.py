@@ -2,7 +2,8 @@
 
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
-from apical.core.segmentation import Segmentation, Valve
+from apical.core.segmentation import Segmentation
+from apical.core.valve import Valve
 from apical.measure.outline import trace_clip
 from apical.sector.fan import find_sector
 from apical.valve.guided import guided_valve

@@ -8,7 +8,7 @@ from apical.core.arrays import Array
 from apical.core.clip import Clip
 from apical.core.errors import RefusedError
 from apical.core.measurement import Span
-from apical.core.segmentation import Valve
+from apical.core.valve import Valve
 from apical.measure.beats import find_beats
 from apical.measure.motion import faded, picture_period
 from apical.measure.quality import out_of_step
@@ -43,8 +43,7 @@ def landmark_tracing(clip: Clip, sector: Array, valve: Valve) -> tuple[Array, tu
             break
     if refusal := out_of_step(small, rhythm, lost):
         raise RefusedError(refusal)
-    to_clip = crop.to_source(*view.shape)
-    return points * to_clip.diagonal()[::-1] + to_clip[::-1, 2], spans
+    return crop.to_clip(points, *view.shape), spans
 
 
 def _tracked(

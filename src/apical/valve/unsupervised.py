@@ -11,7 +11,7 @@ import numpy as np
 
 from apical.core.arrays import Array, Box, bounding_box, box_slices, spread_indices
 from apical.core.clip import Clip
-from apical.core.segmentation import Valve
+from apical.core.valve import Valve
 from apical.sector.crop import Crop
 from apical.valve.continuity import keep_continuous, stretches
 from apical.valve.decompose import decompose
