@@ -15,11 +15,15 @@ from numpy.typing import ArrayLike
 
 from apical.core.arrays import Array
 from apical.core.errors import ApicalError
+from apical.valve import any_rank
+from apical.valve.least_squares import gram_matrix, nonnegative_fit
 
 Sweep: TypeAlias = Callable[[Array, Array, Array, float], tuple[float, Array]]
 _COMPILED_FROM = 1_500_000
 """Elements. Smaller problems are solved sooner than Numba can be imported."""
-_SAMPLE_ROWS = 512
+_SAMPLE_SHARE, _LEAST_SAMPLE_ROWS, _SAMPLE_ITERATIONS = 1 / 32, 512, 12
+"""Too small a sample can pick the wrong second end-member, which costs many passes to mend."""
+_FRAMES_PER_RANK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +49,26 @@ def rnmf(
     """Factor X, with a column for each frame, into a low-rank part and a sparse one.
 
     `sparsity` is the paper's lambda, in X's units; infinity gives plain NMF. Iteration stops when
-    the objective falls by less than `tolerance` times itself. float32 input stays float32.
+    the squared change in WH, which is about the fall in the objective, is under `tolerance` times
+    the objective. float32 input stays float32.
     """
     X = _checked(X, rank, sparsity, init, tolerance, max_iterations)
     rng = np.random.default_rng(seed)
-    cap = min(sparsity / 2, float(np.finfo(X.dtype).max) / 4)
-    if init == "random":
-        W, H = (rng.random(shape).astype(X.dtype) for shape in ((len(X), rank), (rank, X.shape[1])))
-        W *= X.mean() * 4 / rank
-    else:
-        W, H = _nmf_start(X, rank, cap, rng)
-
-    # The problem is the same for X transposed, so rows are whichever axis is contiguous.
-    turned = X.flags.f_contiguous and not X.flags.c_contiguous
-    X, W, H = (np.ascontiguousarray(each) for each in ((X.T, H.T, W.T) if turned else (X, W, H)))
-    sweep, sparse_term = _sweep, _sparse_term
+    cap = min(sparsity / 2, _no_cap(X))
+    sweep, sparse_term = any_rank.sweep, any_rank.sparse_term
     if rank == 2 and X.size >= _COMPILED_FROM:
         from apical.valve import rank_two
 
         sweep, sparse_term = rank_two.sweep, rank_two.sparse_term
+    if init == "random":
+        W, H = (rng.random(shape).astype(X.dtype) for shape in ((len(X), rank), (rank, X.shape[1])))
+        W *= X.mean() * 4 / rank
+    else:
+        W, H = _nmf_start(X, rank, cap, sweep, tolerance, rng)
+
+    # The problem is the same for X transposed, so rows are whichever axis is contiguous.
+    turned = X.flags.f_contiguous and not X.flags.c_contiguous
+    X, W, H = (np.ascontiguousarray(each) for each in ((X.T, H.T, W.T) if turned else (X, W, H)))
     H, iterations = _iterate(X, W, H, cap, sweep, tolerance, max_iterations)
     S = sparse_term(X, W, H, cap)
     W, H, S = (H.T, W.T, S.T) if turned else (W, H, S)
@@ -78,83 +83,73 @@ def objective(X: Array, W: Array, H: Array, S: Array, sparsity: float) -> float:
     return float(np.vdot(residual, residual) + sparsity * S.sum(dtype=float))
 
 
-def nonnegative_fit(gram: Array, cross: Array, start: Array) -> Array:
-    """The H >= 0 that minimises |Y - WH|, given W^T W and W^T Y.
-
-    Exact at rank two. At other ranks, coordinate descent improves on `start`.
-    """
-    diagonal = np.maximum(gram.diagonal(), 1e-30).astype(start.dtype)
-    if len(gram) == 2 and np.linalg.det(gram) > 1e-6 * gram.diagonal().prod():
-        free = np.linalg.inv(gram).astype(start.dtype) @ cross
-        # Where one free coefficient is negative, it is zero and the other is fitted alone.
-        return np.maximum(np.where(free[::-1] < 0, cross / diagonal[:, None], free), 0)
-    fit, gram = start.copy(), gram.astype(start.dtype)
-    for _ in range(12):
-        for k in range(len(gram)):
-            if gram[k, k] > 0:
-                fit[k] = np.maximum(fit[k] + (cross[k] - gram[k] @ fit) / diagonal[k], 0)
-    return fit
-
-
-def gram_matrix(rows: Array) -> Array:
-    """The rows' inner products, in double precision because end-members are nearly parallel."""
-    wide = rows.astype(float, order="C")
-    return np.asarray(np.einsum("ik,jk->ij", wide, wide))
-
-
 def _iterate(
     X: Array, W: Array, H: Array, cap: float, sweep: Sweep, tolerance: float, limit: int
 ) -> tuple[Array, int]:
     """Alternate until the objective settles. W changes in place."""
-    previous, iterations = np.inf, 0
-    while iterations < limit:
+    iterations, settled = 0, False
+    while iterations < limit and not settled:
+        old_W, old_H = W.copy(), H
         before, cross = sweep(X, W, H, cap)
-        H = nonnegative_fit(gram_matrix(W.T), cross, H)
-        iterations += 1
-        if previous - before <= tolerance * before:
-            break
-        previous = before
+        gram = gram_matrix(W.T)
+        H = nonnegative_fit(gram, cross, H)
+        # The objective falls by at least the square of each step's change to WH, and seldom by
+        # twice that. Measuring the fall itself would take one more pass over X.
+        steps = gram_matrix((W - old_W).T) * gram_matrix(old_H) + gram * gram_matrix(H - old_H)
+        iterations, settled = iterations + 1, steps.sum() <= tolerance * before
     return H, iterations
 
 
-def _sweep(X: Array, W: Array, H: Array, cap: float) -> tuple[float, Array]:
-    """Refit W in place. Returns the objective as it was, and W^T Y."""
-    low_rank = W @ H
-    excess = X - low_rank
-    capped = np.minimum(excess, cap)
-    before = np.vdot(capped, 2 * excess - capped)
-    Y = np.add(low_rank, capped, out=low_rank)
-    W[:] = nonnegative_fit(gram_matrix(H), H @ Y.T, W.T).T
-    return float(before), W.T @ Y
+def _first_end_members(X: Array, rank: int, rng: np.random.Generator) -> Array:
+    """A first W: the frames at the two ends of the main mode of change, and any between.
 
-
-def _sparse_term(X: Array, W: Array, H: Array, cap: float) -> Array:
-    return np.maximum(X - W @ H - cap, 0)
-
-
-def _nmf_start(X: Array, rank: int, cap: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Plain NMF and then the robust fit, on a sample of pixels; W for the rest follows from H."""
-    sample = X
-    if len(X) > 2 * _SAMPLE_ROWS:
-        sample = X[np.sort(rng.choice(len(X), _SAMPLE_ROWS, replace=False))]
-        sample = sample if np.count_nonzero(sample.any(1)) > _SAMPLE_ROWS // 8 else X
-    sample = np.ascontiguousarray(sample)
-    # The frames at the two ends of the main mode of change are good first end-members. Several
-    # are averaged, since a single one would bring its spikes along.
-    changes = sample - sample.mean(1, keepdims=True)
+    Several frames are averaged for each, since a single one would bring its spikes along.
+    """
+    changes = X - X.mean(1, keepdims=True)
     mode = rng.standard_normal(X.shape[1]).astype(X.dtype)
     for _ in range(6):
-        mode = (changes @ mode) @ changes
+        mode = _products(_products(mode[None], changes.T), changes)[0]
         mode /= np.abs(mode).max() + 1e-30
     ranked = np.array_split(mode.argsort().repeat(3 * rank), 3 * rank - 2)[::3]
-    W = np.stack([sample[:, np.unique(frames)].mean(1) for frames in ranked], 1)
-    W += rng.random(W.shape, X.dtype) * (0.01 * sample.mean())
-    H = nonnegative_fit(gram_matrix(W.T), W.T @ sample, np.zeros((rank, X.shape[1]), X.dtype))
-    for stage_cap, limit in ((np.inf, 3), (cap, 8)):
-        H, _ = _iterate(sample, W, H, stage_cap, _sweep, 1e-3, limit)
+    W = np.stack([X[:, np.unique(frames)].mean(1) for frames in ranked], 1)
+    return np.asarray(W + rng.random(W.shape, X.dtype) * (0.01 * X.mean()))
+
+
+def _nmf_start(
+    X: Array, rank: int, cap: float, sweep: Sweep, tolerance: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Plain NMF and then the robust fit, on a sample of pixels; W for the rest follows from H."""
+    sample, rows = X, max(_LEAST_SAMPLE_ROWS, int(len(X) * _SAMPLE_SHARE))
+    if len(X) > 2 * rows:
+        sample = X[np.sort(rng.choice(len(X), rows, replace=False))]
+        sample = sample if np.count_nonzero(sample.any(1)) > _LEAST_SAMPLE_ROWS // 8 else X
+    sample = np.ascontiguousarray(sample)
+    W = _first_end_members(sample, rank, rng)
+    H = nonnegative_fit(
+        gram_matrix(W.T), _products(W.T, sample), np.zeros((rank, X.shape[1]), X.dtype)
+    )
+    # The objective often has a long, gentle slope. It is walked down here, where steps are cheap.
+    for stage_cap, limit in ((_no_cap(X), 3), (cap, _SAMPLE_ITERATIONS)):
+        H, _ = _iterate(sample, W, H, stage_cap, sweep, tolerance / 5, limit)
     if len(sample) < len(X):
-        W = nonnegative_fit(gram_matrix(H), H @ X.T, np.zeros((rank, len(X)), X.dtype)).T
+        # Some of the frames are enough, since the first pass refits W to them all.
+        some = slice(None, None, max(1, X.shape[1] // (_FRAMES_PER_RANK * rank)))
+        cross = _products(H[:, some], X.T[some])
+        W = nonnegative_fit(gram_matrix(H[:, some]), cross, np.zeros_like(cross)).T
     return W, H
+
+
+def _products(rows: Array, X: Array) -> Array:
+    """`rows @ X` for a few rows, without BLAS.
+
+    BLAS's threads go on spinning after a call, and take the cores from the compiled passes.
+    """
+    return np.stack([np.einsum("i,ij->j", np.ascontiguousarray(row), X) for row in rows])
+
+
+def _no_cap(X: Array) -> float:
+    """A cap that no value reaches. It is finite because the compiled passes assume that."""
+    return float(np.finfo(X.dtype).max) / 4
 
 
 def _checked(
