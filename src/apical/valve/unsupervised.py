@@ -11,7 +11,7 @@ import numpy as np
 
 from apical.core.arrays import Array, Box, bounding_box, box_slices, spread_indices
 from apical.core.clip import Clip
-from apical.core.valve import Valve
+from apical.core.valve import Valve, blank_mask
 from apical.sector.crop import Crop
 from apical.valve.continuity import keep_continuous, stretches
 from apical.valve.decompose import decompose
@@ -75,7 +75,7 @@ def unsupervised_valve(clip: Clip, sector: Array) -> Valve:
     size = np.rint(np.multiply(WINDOW_SHARE, view.rows)).astype(int)
     scores = np.stack([_window_scores(view.frames(part), view.inside(), size) for part in parts])
     windows = np.empty((len(clip.frames), 4), int)
-    mask = np.zeros(clip.frames.shape, bool)
+    mask = blank_mask(clip.frames.shape)
     for part, corner in zip(parts, _best_path(scores), strict=True):
         first = np.rint(corner * view.step + view.box[:2]).clip(0, np.subtract(sector.shape, 1))
         last = np.rint(first + size * view.step).clip(first + 1, sector.shape)
