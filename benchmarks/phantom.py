@@ -24,6 +24,8 @@ class Phantom:
     labels: Array
     leaflets: Array
     heart_rate_bpm: float
+    opening: Array
+    """In each frame, from 0 for a shut valve to 1 for a wide open one."""
 
     @property
     def valve_box(self) -> Box:
@@ -77,7 +79,7 @@ def make_phantom(
     across = cols - _SHAPE[1] / 2
     fan = (np.abs(np.arctan2(across, rows + 1)) < 0.68) & (np.hypot(across, rows) < _SHAPE[0] - 2)
     tissue_speckle, still_clutter = _speckle(rng), _speckle(rng)
-    images, labels, leaflets = [], [], []
+    images, labels, leaflets, openings = [], [], [], []
     for frame in range(frames):
         phase = (start + frame / _FPS * rate / 60) % 1
         contraction = squeeze * np.interp(
@@ -96,8 +98,9 @@ def make_phantom(
         images.append(np.clip(105 * np.log1p(envelope / 0.12) - 20, 1, 255).astype(np.uint8) * fan)
         labels.append(label)
         leaflets.append(leaflet)
+        openings.append(opening)
     clip = Clip(np.stack(images), np.arange(frames) / _FPS, (SPACING_MM, SPACING_MM))
-    return Phantom(clip, np.stack(labels), np.stack(leaflets), rate)
+    return Phantom(clip, np.stack(labels), np.stack(leaflets), rate, np.array(openings))
 
 
 def _draw(

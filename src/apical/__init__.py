@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from apical.pipeline.analysis import Analysis
     from apical.pipeline.analyze import analyze
     from apical.valve.rnmf import rnmf
-    from apical.valve.segment import segment_valve
+    from apical.valve.segment import paper_method, segment_valve
     from apical.ventricle.segment import segment
 
 __version__ = "0.1.0"
@@ -30,6 +30,7 @@ __all__ = [
     "Segmentation",
     "Valve",
     "analyze",
+    "paper_method",
     "read",
     "rnmf",
     "segment",
@@ -44,6 +45,7 @@ _HOMES = {
     "Segmentation": "core.segmentation",
     "Valve": "core.valve",
     "analyze": "pipeline.analyze",
+    "paper_method": "valve.segment",
     "read": "io.read",
     "rnmf": "valve.rnmf",
     "segment": "ventricle.segment",

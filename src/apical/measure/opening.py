@@ -45,10 +45,8 @@ def valve_events(leaflets: Array, pixel: Spacing) -> tuple[tuple[int, ...], tupl
 
     if not wide.any():
         return (), ()
-    # The apex lies square to the annulus, on the side towards which the leaflets open.
-    square = np.nanmedian(hinges[:, 0] - hinges[:, 1], axis=0)[::-1] * (-1, 1) / width
-    to_apex = square * np.sign(np.nansum(((tips - hinges)[wide] @ square) ** 3))
-    systoles = _systoles(shut, wide, hinges.mean(1) @ to_apex / width)
+
+    systoles = _systoles(shut, wide, _annulus_heights(hinges / width, tips / width, wide))
     parted = np.flatnonzero((gaps >= _SHUT_GAP * width) | swung)
     opened = np.flatnonzero(wide)
 
@@ -64,14 +62,25 @@ def valve_events(leaflets: Array, pixel: Spacing) -> tuple[tuple[int, ...], tupl
     )
 
 
+def _annulus_heights(hinges: Array, tips: Array, wide: Array) -> Array:
+    """(time,): how far the annulus stands towards the apex, by whichever hinges are seen."""
+    square = np.nanmedian(hinges[:, 0] - hinges[:, 1], axis=0)[::-1] * (-1, 1)
+    # The apex is on the side to which the leaflets open. Cubes let the wide swings decide.
+    to_apex = square * np.sign(np.nansum(((tips - hinges)[wide] @ square) ** 3))
+    return np.asarray(np.fmax.reduce(hinges @ to_apex, axis=1))
+
+
 def _systoles(shut: Array, wide: Array, heights: Array) -> list[Array]:
     """The shut frames of each systole, given how high the annulus stands, in its own widths."""
     # One open frame alone is a slip of the tracing.
     spells = _spells(np.flatnonzero(shut), wide, 2)
     # Leaflets that touch in mid-diastole do so briefly, or while the annulus rests. A spell that
     # the clip cuts short cannot be judged that way.
-    durations = np.array([frames[-1] - frames[0] + 1 for frames in spells])
-    rises = np.array([heights[frames[-3:]].max() - heights[frames[0]] for frames in spells])
+    opened = np.r_[np.flatnonzero(wide), len(wide)]
+    starts = np.array([frames[0] for frames in spells])
+    ends = opened[opened.searchsorted([frames[-1] for frames in spells])]
+    durations = ends - starts
+    rises = np.array([np.nanmax(heights[a:b]) - heights[a] for a, b in zip(starts, ends, strict=True)])
     slight = durations < _SLIGHT * _typical(durations)
     if _typical(rises) > _SYSTOLIC_RISE:
         slight |= rises < _SLIGHT * _typical(rises)

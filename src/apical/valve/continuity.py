@@ -8,19 +8,18 @@ import numpy as np
 from apical.core.arrays import Array
 
 
-def keep_continuous(masks: Array, reach: int, seeds: Array | None = None) -> Array:
-    """Keep each patch that holds a seed and has a neighbour within `reach` a frame before or after.
+def keep_continuous(masks: Array, reach: int) -> Array:
+    """Keep each patch that has a neighbour within `reach` a frame before or after.
 
     Speckle flashes for one frame, and a leaflet is always somewhere near where it was.
     """
     kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
-    seeds = masks if seeds is None else seeds & masks
-    near = np.stack([cv2.dilate(frame, kernel) for frame in seeds.astype(np.uint8)]) > 0
+    near = np.stack([cv2.dilate(frame, kernel) for frame in masks.astype(np.uint8)]) > 0
     supported = np.full(masks.shape, len(masks) < 3)
     supported[1:] |= near[:-1]
     supported[:-1] |= near[1:]
     kept = np.empty(masks.shape, bool)
-    for mask, anchors, out in zip(masks.astype(np.uint8), seeds & supported, kept, strict=True):
+    for mask, anchors, out in zip(masks.astype(np.uint8), masks & supported, kept, strict=True):
         count, parts = cv2.connectedComponents(mask)
         anchored = np.bincount(parts[anchors], minlength=count) > 2
         out[:] = anchored[parts]

@@ -6,10 +6,9 @@ import numpy as np
 
 from apical.core.arrays import Array, Box, box_slices
 from apical.valve.rnmf import Factors, rnmf
-from apical.valve.window import SPARSITY, all_windows, as_matrix, detect_window
+from apical.valve.window import SPARSITY, as_matrix, detect_window, valve_sized_windows
 
 _SECOND_SPARSITY = 0.02
-_WINDOW_SHARE = (0.2, 0.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +51,7 @@ def decompose(
     rank = min(2, len(frames))
     first = rnmf(as_matrix(frames), rank, SPARSITY, tolerance=3e-3)
     if window is None:
-        rows, cols = (max(1, round(each)) for each in np.multiply(frames.shape[1:], _WINDOW_SHARE))
-        window = detect_window(
-            frames, all_windows(frames.shape[1:], (rows, cols), max(1, rows // 4))
-        )
+        window = detect_window(frames, valve_sized_windows(frames.shape[1:]))
     inside = (slice(None), *box_slices(window))
 
     def diffused(values: Array, percent: float) -> Array:

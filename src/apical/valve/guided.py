@@ -30,7 +30,7 @@ def guided_valve(
     if not traced.size:
         raise ApicalError("the anatomy has no ventricle to guide by; call segment_valve(clip)")
     from_anterior = outlines if view == "A4C" else outlines[:, ::-1]
-    maps = patches.patch_maps(from_anterior, clip.pixel_size, anatomy.apex_down)
+    maps = patches.patch_maps(from_anterior, clip.pixel_size)
     mask = blank_mask(clip.frames.shape)
     leaflets = np.full((len(maps), 2, POINTS, 2), np.nan)
     for part in stretches(len(traced), _STRETCH_FRAMES):

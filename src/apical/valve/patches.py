@@ -21,18 +21,20 @@ _ABOVE_PX, _BELOW_PX, _HALF_WIDTH_PX = 37, 11, 27
 """The valve's window, from that middle."""
 
 
-def patch_maps(outlines: Array, pixel: Spacing, apex_down: bool) -> Array:
-    """For each frame, the 2x3 map from the patch's (x, y) to the clip's."""
+def patch_maps(outlines: Array, pixel: Spacing) -> Array:
+    """For each frame, the 2x3 map from the patch's (x, y) to the clip's.
+
+    The outlines alone say which way the heart lies. Frames without one take their neighbours' map.
+    """
     hinges = steadied(outlines[:, [0, -1]] * pixel, 3)
     spans = steadied(hinges[:, 1] - hinges[:, 0], 9)
-    length = np.nanmedian(
-        np.hypot(*((outlines[:, outlines.shape[1] // 2] * pixel) - hinges.mean(1)).T)
-    )
+    to_apex = outlines[:, outlines.shape[1] // 2] * pixel - hinges.mean(1)
+    length = np.nanmedian(np.hypot(*to_apex.T))
     width = float(np.clip(np.median(np.hypot(*spans.T)), 0.3 * length, 0.7 * length))
-    slope = np.arctan2(spans[:, 0], np.abs(spans[:, 1])) * np.sign(spans[:, 1])
-    side = np.copysign(1, np.median(spans[:, 1]))
-    along = np.stack([np.cos(slope), np.sin(slope)], 1) * side
-    down = np.stack([-np.sin(slope), np.cos(slope)], 1) * (-1 if apex_down else 1)
+    slope = np.arctan2(*spans.T)
+    along = np.stack([np.cos(slope), np.sin(slope)], 1)
+    down = np.stack([-np.sin(slope), np.cos(slope)], 1)
+    down *= -np.copysign(1, np.nanmedian((down * to_apex[:, ::-1]).sum(1)))
     linear = np.stack([along, down], 2) * max(width, min(pixel)) / ANNULUS_PX
     origin = hinges.mean(1)[:, ::-1] - linear @ CENTRE[::-1]
     return np.asarray(np.concatenate([linear, origin[..., None]], 2) / np.array(pixel)[::-1, None])
@@ -41,10 +43,7 @@ def patch_maps(outlines: Array, pixel: Spacing, apex_down: bool) -> Array:
 def valve_windows(maps: Array, shape: tuple[int, ...]) -> Array:
     """(time, 4): the box in which the leaflets move, within a frame of this shape."""
     centres = (maps @ (CENTRE[1], CENTRE[0] + (_BELOW_PX - _ABOVE_PX) / 2, 1))[:, ::-1]
-    halves = np.hypot(maps[..., 0], maps[..., 1])[:, ::-1] * (
-        (_ABOVE_PX + _BELOW_PX) / 2,
-        _HALF_WIDTH_PX,
-    )
+    halves = np.linalg.norm(maps[:, ::-1, :2] * (_HALF_WIDTH_PX, (_ABOVE_PX + _BELOW_PX) / 2), axis=2)
     return _boxes(centres - halves, centres + halves, shape)
 
 

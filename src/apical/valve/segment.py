@@ -7,13 +7,14 @@ from apical.core.valve import Valve
 from apical.measure.outline import trace_clip
 from apical.sector.fan import find_sector
 from apical.valve.guided import guided_valve
+from apical.valve.paper import PaperResult, run_algorithms
 from apical.valve.unsupervised import unsupervised_valve
+from apical.valve.window import WindowScore
 
 
 def segment_valve(clip: Clip, anatomy: Segmentation | None = None) -> Valve:
-    """The leaflets in every frame: guided by `anatomy`, or else by the paper's method alone."""
-    if not isinstance(clip, Clip):
-        raise ApicalError(f"expected a Clip, found {type(clip).__name__}; use apical.read or Clip")
+    """The leaflets in every frame: as curves and a mask given `anatomy`, or else as a mask only."""
+    _check_clip(clip)
     if anatomy is None:
         return unsupervised_valve(clip, find_sector(clip.frames))
     if anatomy.labels.shape != clip.frames.shape:
@@ -21,4 +22,20 @@ def segment_valve(clip: Clip, anatomy: Segmentation | None = None) -> Valve:
             f"expected anatomy of shape {clip.frames.shape}, found {anatomy.labels.shape}; "
             "pass this clip's own segmentation"
         )
-    return guided_valve(clip, anatomy, trace_clip(anatomy, clip.pixel_size))
+    view = anatomy.evidence.view if anatomy.evidence else "A4C"
+    return guided_valve(clip, anatomy, trace_clip(anatomy, clip.pixel_size), view=view)
+
+
+def paper_method(clip: Clip, *, window_score: WindowScore = "rnmf") -> PaperResult:
+    """The valve, the landmarks and the annular EF by the RNMF paper's Algorithms 1 to 4.
+
+    It is there to compare with: the apex must be up, and nothing checks the view or the result.
+    `window_score="svd"` gives Algorithm 2 the earlier score that the paper sets beside its own.
+    """
+    _check_clip(clip)
+    return run_algorithms(clip, window_score)
+
+
+def _check_clip(clip: object) -> None:
+    if not isinstance(clip, Clip):
+        raise ApicalError(f"expected a Clip, found {type(clip).__name__}; use apical.read or Clip")

@@ -1,7 +1,8 @@
-"""The paper's method on a whole clip, with no trained model.
+"""The valve with no trained model: Apical's variant of the paper's Algorithms 2 and 3.
 
-Beyond the paper, the window is sized by the sector's depth, and is found afresh in each stretch
-of a long clip so that it follows a drifting probe.
+One factorisation of the sector's thin structures scores every window, where the paper makes one
+for each. The window is found afresh in each stretch of a long clip, so that it follows a drifting
+probe. `paper` has the algorithms as they were published.
 """
 
 from dataclasses import dataclass
@@ -16,10 +17,8 @@ from apical.sector.crop import Crop
 from apical.valve.continuity import keep_continuous, stretches
 from apical.valve.decompose import decompose
 from apical.valve.rnmf import rnmf
-from apical.valve.window import as_matrix, median_window
+from apical.valve.window import as_matrix, fill_window, median_window, window_size
 
-WINDOW_SHARE = (0.18, 0.22)
-"""The window's height and width over the sector's depth."""
 _SEARCH_ROWS, _STRETCH_FRAMES = 96, 50
 _PATCH, _PATCH_MARGIN = (56, 66), 8
 _PATCH_PERCENTS = (9.0, 8.0)
@@ -51,6 +50,13 @@ class SectorView:
         """Clip pixels for each of the grid's, as (row, column)."""
         return np.asarray(np.subtract(self.box[2:], self.box[:2]) / self.shape)
 
+    def in_clip(self, window: Box) -> Box:
+        """A box on the grid, as one of a pixel or more in the clip."""
+        first, last = np.rint(np.reshape(window, (2, 2)) * self.step + self.box[:2]).astype(int)
+        first = np.minimum(first, np.subtract(self.sector.shape, 1))
+        row0, col0, row1, col1 = np.r_[first, np.maximum(last, first + 1)].tolist()
+        return row0, col0, row1, col1
+
     def inside(self) -> Array:
         """The sector on the grid."""
         return Crop(self.box).sample(self.sector[None].view(np.uint8), *self.shape)[0] > 0
@@ -69,55 +75,68 @@ def unit_scaled(frames: Array) -> Array:
 
 
 def unsupervised_valve(clip: Clip, sector: Array) -> Valve:
-    """Algorithms 2 and 3, stretch by stretch."""
+    """The valve's window and mask. With no hinges to start from, it gives no leaflet curves."""
     view = SectorView(clip, sector)
     parts = stretches(len(clip.frames), _STRETCH_FRAMES)
-    size = np.rint(np.multiply(WINDOW_SHARE, view.rows)).astype(int)
+    size = np.array(window_size(view.rows))
     scores = np.stack([_window_scores(view.frames(part), view.inside(), size) for part in parts])
     windows = np.empty((len(clip.frames), 4), int)
     mask = blank_mask(clip.frames.shape)
-    for part, corner in zip(parts, _best_path(scores), strict=True):
-        first = np.rint(corner * view.step + view.box[:2]).clip(0, np.subtract(sector.shape, 1))
-        last = np.rint(first + size * view.step).clip(first + 1, sector.shape)
-        windows[part] = np.r_[first, last]
-        _segment_window(clip.frames[part], median_window(windows[part]), mask[part])
+    for part, corner in zip(parts, _steady_corners(scores), strict=True):
+        windows[part] = window = view.in_clip(tuple(np.r_[corner, corner + size]))
+        _segment_window(clip.frames[part], window, mask[part])
     return Valve(mask, median_window(windows), windows)
 
 
-def leaflet_evidence(frames: Array) -> Array:
-    """What is thin, sparse under RNMF, quick, and set in dark blood.
+def _quick_ridges(frames: Array) -> Array:
+    """What is thin, sparse under RNMF and quick, and has dark blood both above and below it.
 
-    Walls are also in the plain sparse term, and when bright they outweigh the valve.
+    Walls are also in the plain sparse term, and when bright they outweigh the valve. The atrium's
+    roof is thin and quick too, but has blood on one side only.
     """
-    thick = np.stack(
-        [cv2.morphologyEx(f, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) for f in frames]
-    )
-    thin = as_matrix(frames - thick)
-    sparse = rnmf(thin, min(2, max(1, len(frames) - 1)), 0.1, tolerance=1e-2).S.T.reshape(
-        frames.shape
-    )
+    thick = _opened(frames, (5, 5))
+    rank = min(2, max(1, len(frames) - 1))
+    sparse = rnmf(as_matrix(frames - thick), rank, 0.1, tolerance=1e-2).S.T.reshape(frames.shape)
     if len(frames) > 2:
         sparse[1:-1] = np.maximum(sparse[1:-1] - np.minimum(sparse[2:], sparse[:-2]), 0)
-    return np.asarray(sparse / (thick + 0.15))
+    column = np.ones((_SEARCH_ROWS // 9 * 2 + 1, 1), np.uint8)
+    tissue = np.stack([cv2.dilate(cv2.blur(each, (5, 5)), column) for each in thick])
+    return np.asarray(sparse / (tissue + 0.15))
+
+
+def _opened(frames: Array, size: tuple[int, int]) -> Array:
+    """The frames without whatever is too thin to hold a box of this (row, column) size."""
+    box = np.ones(size, np.uint8)
+    return np.stack([cv2.morphologyEx(each, cv2.MORPH_OPEN, box) for each in frames])
 
 
 def _window_scores(frames: Array, inside: Array, size: Array) -> Array:
-    """The squared Frobenius norm of the evidence in the window with each top left corner.
+    """How well the window with each top left corner is centred on the leaflets, from 0 to 1.
 
-    One factorisation serves every window, where Algorithm 2 makes one for each. The mitral valve
-    lies under the probe and the tricuspid to one side, so the middle is mildly preferred.
+    Algorithm 2 sums over the window evenly, so its best window has the valve at one edge and the
+    septum at the other. Here the middle counts most. The score also asks for ridges that lie across
+    the beam, as a shut valve does and a wall does not. The mitral valve is under the probe and the
+    tricuspid to one side, so the sector's middle is mildly preferred.
     """
+    rows, cols = size.tolist()
     core = cv2.erode(inside.view(np.uint8), np.ones((7, 7), np.uint8))
-    energy = np.square(leaflet_evidence(frames)).mean(0) * core
-    sums = cv2.integral(energy.astype(float))
-    rows, cols = size
-    scores = sums[rows:, cols:] - sums[:-rows, cols:] - sums[rows:, :-cols] + sums[:-rows, :-cols]
+
+    def energy(ridges: Array) -> Array:
+        squares = np.square(ridges).mean(0) * core
+        return cv2.GaussianBlur(
+            squares, (0, 0), 0.3 * cols, sigmaY=0.3 * rows, borderType=cv2.BORDER_CONSTANT
+        )
+
+    ridges = _quick_ridges(frames)
+    crosswise = _opened(ridges - _opened(ridges, (5, 1)), (1, 3))
+    centred = np.sqrt(energy(ridges) * energy(crosswise))[rows // 2 :, cols // 2 :]
+    scores = centred[: len(core) - rows + 1, : core.shape[1] - cols + 1]
     down, across = (np.arange(n) - (n - 1) / 2 for n in scores.shape)
     prior = np.exp(-(down[:, None] ** 2 / 0.4**2 + across**2 / 0.25**2) / (2 * len(inside) ** 2))
     return np.asarray(scores * prior / (scores.max() + 1e-12))
 
 
-def _best_path(scores: Array) -> list[Array]:
+def _steady_corners(scores: Array) -> list[Array]:
     """Each stretch's best corner, given that a probe drifts slowly and does not jump."""
     reach = _SEARCH_ROWS // 16
     totals = scores.astype(np.float32)
@@ -144,7 +163,4 @@ def _segment_window(frames: Array, window: Box, mask: Array) -> None:
         [cv2.morphologyEx(cv2.blur(each, (3, 3)), cv2.MORPH_TOPHAT, disc) for each in patches]
     )
     found = decompose(thin, middle, _PATCH_PERCENTS).mask[:, *box_slices(middle)]
-    for leaflets, out in zip(keep_continuous(found, inner[1] // 5), mask, strict=True):
-        out[box_slices(window)] = (
-            cv2.resize(leaflets.view(np.uint8) * np.uint8(255), (size[1], size[0])) > 127
-        )
+    fill_window(mask, window, keep_continuous(found, inner[1] // 5))
