@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import reprlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from apical.core.arrays import Array, Spacing
+from apical.core.arrays import Array, Box, Spacing
+from apical.core.body import Body
 from apical.core.errors import ApicalError
 
 
@@ -30,21 +32,40 @@ class Clip:
     """What the file claimed and reading set aside, such as a stale scale."""
     affine: Array | None = field(default=None, repr=False)
     """A NIfTI or MetaImage file's own voxel-to-world matrix, so that labels overlay it."""
+    r_wave_frames: tuple[int, ...] = ()
+    """The frames nearest the R waves of the ECG, which mark end-diastole, in rising order."""
+    trim: tuple[int, int] | None = None
+    """The frames that the sonographer kept, as (start, stop) for a slice. `frames` has them all."""
+    region: Box | None = None
+    """The part of the picture for which the scanner stated `spacing_mm`."""
+    body: Body = field(default=Body(), repr=False)
+    """The patient's sex, height and weight."""
 
     def __post_init__(self) -> None:
-        frames = np.asarray(self.frames)
-        if frames.ndim != 3 or frames.dtype != np.uint8 or not frames.size:
-            raise ApicalError(
-                f"expected grey uint8 frames of shape (time, row, column), found {frames.dtype} of "
-                f"shape {frames.shape}; scale them to 0-255, and pass one frame as frame[None]"
-            )
-        object.__setattr__(self, "frames", np.ascontiguousarray(frames))
+        frames = _checked_frames(self.frames)
+        checked = {
+            "frames": frames,
+            "pixel_aspect": checked_positive(self.pixel_aspect, "pixel_aspect"),
+            "r_wave_frames": _checked_r_waves(self.r_wave_frames, len(frames)),
+        }
         if self.times_s is not None:
-            object.__setattr__(self, "times_s", _checked_times(self.times_s, len(frames)))
+            checked["times_s"] = _checked_times(self.times_s, len(frames))
         if self.spacing_mm is not None:
-            object.__setattr__(self, "spacing_mm", checked_spacing(self.spacing_mm))
-        if not 0 < self.pixel_aspect < np.inf:
-            raise ApicalError(f"expected a positive pixel_aspect, found {self.pixel_aspect}")
+            checked["spacing_mm"] = checked_spacing(self.spacing_mm)
+        if (rate_bpm := self.recorded_heart_rate_bpm) is not None:
+            checked["recorded_heart_rate_bpm"] = checked_positive(rate_bpm, "heart rate")
+        if self.trim is not None:
+            checked["trim"] = _checked_span(self.trim, frames.shape[:1], "trim as (start, stop)")
+        if self.region is not None:
+            name = "region as (row0, col0, row1, col1)"
+            checked["region"] = _checked_span(self.region, frames.shape[1:], name)
+        if not isinstance(self.body, Body):
+            raise ApicalError(
+                f"expected body as a Body, found {type(self.body).__name__}; "
+                "pass Body(sex, height_cm, weight_kg)"
+            )
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     @property
     def pixel_size(self) -> Spacing:
@@ -53,30 +74,95 @@ class Clip:
 
     def supplied(self, *, spacing_mm: Spacing | None = None, fps: float | None = None) -> Clip:
         """This clip with the scale and the frame rate that it lacks. Its own always stand."""
-        if fps is not None and not 0 < fps < np.inf:
-            raise ApicalError(f"expected a positive frame rate, found {fps}")
         times_s = self.times_s
-        if times_s is None and fps is not None:
-            times_s = np.arange(len(self.frames)) / fps
+        if fps is not None:
+            steady_s = np.arange(len(self.frames)) / checked_positive(fps, "frame rate")
+            times_s = steady_s if times_s is None else times_s
+        spacing_mm = None if spacing_mm is None else checked_spacing(spacing_mm)
         return replace(self, times_s=times_s, spacing_mm=self.spacing_mm or spacing_mm)
 
 
 def checked_spacing(spacing_mm: object) -> Spacing:
     """Two positive, finite numbers as a spacing."""
-    values = np.asarray(spacing_mm, dtype=float)
-    if values.shape != (2,) or not np.isfinite(values).all() or (values <= 0).any():
+    values = _finite(spacing_mm, (2,))
+    if values is None or (values <= 0).any():
         raise ApicalError(
-            f"expected spacing_mm as two positive numbers (row, column), found {spacing_mm}; "
-            "leave it out where the scale is unknown"
+            "expected spacing_mm as two positive numbers (row, column), found "
+            f"{_shown(spacing_mm)}; leave it out where the scale is unknown"
         )
     return float(values[0]), float(values[1])
 
 
+def checked_positive(value: object, name: str) -> float:
+    """One positive, finite number as a float. The error calls it by `name`."""
+    number = _finite(value, ())
+    if number is None or number <= 0:
+        raise ApicalError(
+            f"expected a positive {name}, found {_shown(value)}; pass a number, or leave it out"
+        )
+    return float(number)
+
+
+def _checked_frames(frames: object) -> Array:
+    expected = "expected grey uint8 frames of shape (time, row, column), found"
+    try:
+        values = np.asarray(frames)
+    except (TypeError, ValueError):
+        raise ApicalError(f"{expected} frames of different sizes; give them one size") from None
+    if values.ndim != 3 or values.dtype != np.uint8 or not values.size:
+        raise ApicalError(
+            f"{expected} {values.dtype} of shape {values.shape}; scale them to 0-255, and pass "
+            "one frame as frame[None]"
+        )
+    return np.ascontiguousarray(values)
+
+
 def _checked_times(times_s: object, frames: int) -> Array:
-    values = np.asarray(times_s, dtype=float)
-    if values.shape != (frames,) or not np.isfinite(values).all() or (np.diff(values) <= 0).any():
+    values = _finite(times_s, (frames,))
+    if values is None or (np.diff(values) <= 0).any():
         raise ApicalError(
             f"expected times_s as {frames} increasing times, one for each frame, found "
-            f"{values.size} values that are not; leave it out where the timing is unknown"
+            f"{_shown(times_s)}; leave it out where the timing is unknown"
         )
     return values
+
+
+def _checked_r_waves(r_wave_frames: object, frames: int) -> tuple[int, ...]:
+    values = _finite(r_wave_frames, None)
+    if values is None or (values % 1).any() or (np.diff([-1, *values, frames]) <= 0).any():
+        raise ApicalError(
+            f"expected r_wave_frames as increasing frame numbers from 0 to {frames - 1}, found "
+            f"{_shown(r_wave_frames)}; leave it out where there is no ECG"
+        )
+    return tuple(map(int, values))
+
+
+def _checked_span(span: object, sizes: tuple[int, ...], name: str) -> tuple[int, ...]:
+    """Starts and then stops, one of each for an axis, that take something from within `sizes`."""
+    values = _finite(span, (2 * len(sizes),))
+    if values is not None and not (values % 1).any():
+        starts, stops = values.reshape(2, -1)
+        if ((starts >= 0) & (starts < stops) & (stops <= sizes)).all():
+            return tuple(map(int, values))
+    raise ApicalError(
+        f"expected {name} in whole numbers within {' by '.join(map(str, sizes))}, found "
+        f"{_shown(span)}; leave it out to use the whole clip"
+    )
+
+
+def _finite(value: object, shape: tuple[int, ...] | None) -> Array | None:
+    """Finite numbers of that shape (None for any length) as floats; None for anything else."""
+    try:
+        values = np.asarray(value)
+        expected = (values.size,) if shape is None else shape
+        if values.dtype.kind not in "iufO" or values.shape != expected:
+            return None
+        values = values.astype(float)
+    except (TypeError, ValueError):
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def _shown(value: object) -> str:
+    """A value as an error shows it: short, and on one line."""
+    return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)

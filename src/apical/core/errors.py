@@ -12,6 +12,10 @@ class RefusedError(ApicalError):
     """A sound file that holds nothing to measure, such as a report or a text file."""
 
 
+class TransientError(ApicalError):
+    """A failure that is not the file's own, such as a lack of memory, and so worth another try."""
+
+
 class LaterReleaseError(ApicalError):
     """A stored file in a format that is newer than this release, and must be left alone."""
 

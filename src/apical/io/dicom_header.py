@@ -1,16 +1,20 @@
 """What a DICOM header says of a cine: its size, scale and timing, and whether it is one at all."""
 
 import math
+import re
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from datetime import date
+from functools import cache, cached_property
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
+from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from apical.core.arrays import Array, Box, Spacing
+from apical.core.body import Body
 from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError
 from apical.io.limits import check_size
 
@@ -18,7 +22,19 @@ _TWO_D, _TISSUE, _COLOUR_FLOW, _CENTIMETRES = 1, 1, 2, 3
 _TRACES = {2: "M-mode", 3: "spectral Doppler"}
 _MAYBE_ULTRASOUND = ("US", "OT", "SC", "XC", "")
 _EDGE_SLACK = 2
+_SAME_SCALE = 1.005
+_LABEL_LENGTH = 64
+_QRS_HALF_MS = 40
 _FRAME_TIME = 0x00181063
+_tag = cache(Tag)
+
+
+class Scale(NamedTuple):
+    """A pixel's size, the region for which it was stated, and why a stated one was set aside."""
+
+    spacing_mm: Spacing | None = None
+    region: Box | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,72 @@ class DicomHeader:
         """An element's value; None where it is absent, empty or malformed."""
         return _value(self.dataset, keyword)
 
+    def text(self, keyword: str) -> str | None:
+        """An element as the text that was stored, without its padding."""
+        return _text(self.dataset, keyword)
+
+    def number(self, keyword: str) -> float | None:
+        """An element's first value, if that is a finite number."""
+        if (value := self.get(keyword)) is None or not (values := _numbers(value)).size:
+            return None
+        return float(values[0]) if np.isfinite(values[0]) else None
+
+    def iso_date(self, keyword: str) -> str | None:
+        """A date element as YYYY-MM-DD, if it is a real date."""
+        try:
+            return date.fromisoformat(re.sub(r"[./]", "", self.text(keyword) or "")).isoformat()
+        except ValueError:
+            return None
+
+    def stage(self) -> tuple[str | None, int | None]:
+        """The stage of a stress exam, as a short label and a number."""
+        stated = self.number("StageNumber")
+        number = int(stated) if stated and 1 <= stated < 1000 else None
+        codes = self.get("StageCodeSequence") or []
+        name = self.text("StageName") or (_text(codes[0], "CodeMeaning") if codes else None)
+        # Some scanners put "stage 1 of 1" in every file of an ordinary exam.
+        if not name and number and (number > 1 or self.number("NumberOfStages") not in (0, 1)):
+            name = f"Stage {number}"
+        return (" ".join(name.split())[:_LABEL_LENGTH], number) if name else (None, None)
+
+    def body(self) -> Body:
+        """The patient's sex, height and weight."""
+        size = self.number("PatientSize") or 0
+        # The standard asks for metres, and some writers give centimetres.
+        height_cm = size if size >= 100 else round(size * 100, 2)
+        return Body.plausible(self.text("PatientSex"), height_cm, self.number("PatientWeight"))
+
+    def trim(self) -> tuple[int, int] | None:
+        """The frames between Start Trim and Stop Trim, where those leave some out."""
+        count = self.shape()[0]
+        start, stop = self.number("StartTrim"), self.number("StopTrim")
+        # Frames count from one, so a zero is a placeholder or a count that we cannot be sure of.
+        start, stop = 1 if start is None else start, count if stop is None else stop
+        sound = 1 <= start < stop <= count
+        return (int(start) - 1, int(stop)) if sound and stop - start + 1 < count else None
+
+    def r_wave_frames(self, times_s: Array | None) -> tuple[int, ...]:
+        """The frames nearest the R waves, by the first of three elements that names any.
+
+        R Wave Time Vector is in ms from the first frame, R Wave Pointer counts frames from one,
+        and Trigger Time is the ms from an R wave to the first frame.
+        """
+        count, frames = self.shape()[0], np.zeros(0)
+        waves_s = _numbers(self.get("RWaveTimeVector")) / 1000
+        if times_s is not None and count > 1:
+            step_s = times_s[-1] / (count - 1)
+            waves_s = waves_s[(waves_s >= -step_s) & (waves_s <= times_s[-1] + step_s)]
+            frames = np.interp(waves_s, times_s, np.arange(count)).round()
+        if not frames.size:
+            frames = _numbers(self.get("RWavePointer")) - 1
+            frames = frames[(frames >= 0) & (frames < count)]
+        if frames.size:
+            return tuple(sorted(set(map(int, frames))))
+        trigger_ms = self.number("TriggerTime")
+        # With no ECG leads on, a scanner may still write a zero, beside a heart rate of zero.
+        triggered = trigger_ms is not None and self.number("HeartRate") != 0
+        return (0,) if triggered and abs(trigger_ms or 0) <= _QRS_HALF_MS else ()
+
     def shape(self) -> tuple[int, int, int]:
         """(time, row, column), once it is known to be an image within the limits."""
         rows, cols = self.get("Rows"), self.get("Columns")
@@ -109,24 +191,29 @@ class DicomHeader:
             return "two images side by side, not one 2-D cine"
         return None
 
-    def scale(self) -> tuple[Spacing | None, str | None]:
-        """The pixel spacing in mm, and a note where the file's own was set aside."""
+    def scale(self) -> Scale:
+        """The pixel spacing: that of the largest 2-D region, or else the whole image's."""
         _, rows, cols = self.shape()
-        regions = self._regions()
-        tissue = [
-            each
-            for each in regions
-            if (each.form, each.data_type) == (_TWO_D, _TISSUE) and each.spacing_mm
+        planes = [each for each in self._regions() if each.form == _TWO_D]
+        scaled = [each for each in planes if each.spacing_mm]
+        tissue = [each for each in scaled if each.data_type == _TISSUE] or [
+            each for each in scaled if not each.data_type
         ]
         if not tissue:
+            # A 2-D region that has no scale says that there is none. An ECG's says nothing of it.
             spacing = _positive_pair(self.get("PixelSpacing"))
-            return (None if regions or spacing == (1, 1) else spacing), None
+            return Scale(None if planes or spacing == (1, 1) else spacing)
         main = max(tissue, key=lambda each: each.area)
-        if main.box[2] > rows + _EDGE_SLACK or main.box[3] > cols + _EDGE_SLACK:
-            return None, "the file's scale is stale: the image was resized after it was calibrated"
-        if any(each.area > main.area / 2 and each.spacing_mm != main.spacing_mm for each in tissue):
-            return None, "the file gives two different scales for the image"
-        return main.spacing_mm, None
+        top, left, bottom, right = main.box
+        if bottom > rows + _EDGE_SLACK or right > cols + _EDGE_SLACK:
+            return Scale(
+                note="the file's scale is stale: the image was resized after it was calibrated"
+            )
+        large = np.array([each.spacing_mm for each in tissue if each.area >= main.area / 2])
+        if large.size and (large.max(0) > large.min(0) * _SAME_SCALE).any():
+            return Scale(note="the file gives two different scales for the image")
+        box = max(top, 0), max(left, 0), min(bottom, rows), min(right, cols)
+        return Scale(main.spacing_mm, box if min(box[2] - box[0], box[3] - box[1]) > 1 else None)
 
     def pixel_aspect(self) -> float:
         """Pixel height over width."""
@@ -160,9 +247,10 @@ class DicomHeader:
         return [Region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
 
 
-def read_header(path: Path) -> DicomHeader:
-    """Read a DICOM file up to its pixels, leaving large private elements on disk."""
-    return DicomHeader(pydicom.dcmread(path, defer_size=2**16, stop_before_pixels=True, force=True))
+def read_header(file: BinaryIO) -> DicomHeader:
+    """Read a DICOM file up to its pixels. Large elements stay in it, so it must stay open."""
+    file.seek(0)
+    return DicomHeader(pydicom.dcmread(file, defer_size=2**16, stop_before_pixels=True, force=True))
 
 
 def _apart(one: Region, other: Region) -> bool:
@@ -171,11 +259,22 @@ def _apart(one: Region, other: Region) -> bool:
 
 
 def _value(dataset: Dataset, keyword: str) -> Any:
+    # Looking up by tag, and only what is there, sorts an export's stills faster.
+    if (tag := _tag(keyword)) not in dataset.keys():  # noqa: SIM118
+        return None
     try:
-        value = dataset.get(keyword)
+        value = dataset[tag].value
     except Exception:  # pydicom raises many types for a malformed element.
         return None
     return None if value == "" else value
+
+
+def _text(dataset: Dataset, keyword: str) -> str | None:
+    value = _value(dataset, keyword)
+    if value is None or isinstance(value, bytes):
+        return None
+    text = "\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)
+    return text.strip(" \0") or None
 
 
 def _numbers(value: Any) -> Array:

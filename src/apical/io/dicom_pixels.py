@@ -1,8 +1,8 @@
 """Decode a DICOM file's frames, one at a time, to grey or to RGB."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import Any, BinaryIO
 
 import cv2
 import imagecodecs
@@ -23,9 +23,10 @@ _END_OF_IMAGE = b"\xff\xd9"
 class DicomPixels:
     """Random access to the frames of a file that is not a video stream."""
 
-    def __init__(self, path: Path, shape: tuple[int, int, int]) -> None:
-        self._path, self._shape = path, shape
-        self._dataset = dataset = pydicom.dcmread(path, defer_size=2**16, force=True)
+    def __init__(self, file: BinaryIO, shape: tuple[int, int, int]) -> None:
+        self._file, self._shape = file, shape
+        file.seek(0)
+        self._dataset = dataset = pydicom.dcmread(file, defer_size=2**16, force=True)
         if "TransferSyntaxUID" not in dataset.file_meta:
             explicit = not dataset.original_encoding[0]
             syntax = uid.ExplicitVRLittleEndian if explicit else uid.ImplicitVRLittleEndian
@@ -84,12 +85,18 @@ class DicomPixels:
         deflated = self._syntax == uid.DeflatedExplicitVRLittleEndian
         stored = element.length
         if not deflated:
-            stored = min(stored, self._path.stat().st_size - element.value_tell)
+            stored = min(stored, self._file.seek(0, 2) - element.value_tell)
         found = stored * 8 // (rows * cols * samples * dataset.BitsAllocated)
         if found < count:
             raise frames_missing(found, count)
-        source = dataset if deflated or dataset.preamble is None else self._path
-        return lambda index: pixel_array(source, index=index, raw=True)
+        source = dataset if deflated or dataset.preamble is None else self._file
+        lock = Lock()
+
+        def frame(index: int) -> Array:
+            with lock:
+                return pixel_array(source, index=index, raw=True)
+
+        return frame
 
     def _encapsulated(self) -> Callable[[int], Array]:
         dataset, count = self._dataset, self._shape[0]

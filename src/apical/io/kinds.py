@@ -1,16 +1,17 @@
 """Tell what a file is from its first bytes, since names and suffixes often say nothing."""
 
+import errno
 import re
-import stat
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from apical.core.errors import ApicalError, RefusedError
+from apical.core.errors import ApicalError, RefusedError, TransientError
+from apical.io.sources import archive_refusal, is_archive, is_folder, read_head
+from apical.io.sources import pictures_in as pictures_in
 
-HEAD_BYTES = 4096
 VIDEO_KINDS = ("mov", "avi", "gif", "matroska", "asf", "mpeg")
 """FFmpeg's names. Naming the format keeps it from following playlists to other files or hosts."""
 _SIGNATURES = {
@@ -27,7 +28,14 @@ _SIGNATURES = {
     "mpeg": rb"\x00\x00\x01\xba",
 }
 _PATTERNS = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _SIGNATURES.items()}
-_NAMES = {"dicom": "DICOM", "nifti": "NIfTI", "metaimage": "MetaImage", "still": "picture"}
+_NAMES = {
+    "dicom": "DICOM",
+    "nifti": "NIfTI",
+    "metaimage": "MetaImage",
+    "still": "picture",
+    "folder": "picture",
+    "zip": "zip",
+}
 _IMAGE_SUFFIXES = (
     ".dcm",
     ".dicom",
@@ -39,22 +47,18 @@ _IMAGE_SUFFIXES = (
     ".nii.gz",
     ".mhd",
     ".mha",
+    ".zip",
 )
 
 
-def read_head(path: Path) -> bytes:
-    """A plain file's first bytes."""
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise RefusedError("not a plain file; give a folder to `apical analyze`")
-        with path.open("rb") as stream:
-            return stream.read(HEAD_BYTES)
-    except OSError as error:
-        raise ApicalError(f"cannot open the file: {error.strerror}") from None
-
-
-def file_kind(path: Path, head: bytes) -> str:
-    """`dicom`, `nifti`, `metaimage`, `still`, or one of `VIDEO_KINDS`."""
+def file_kind(path: Path) -> str:
+    """`dicom`, `nifti`, `metaimage`, `still`, `folder`, or one of `VIDEO_KINDS`."""
+    with plain_errors("zip"):
+        if is_folder(path):
+            return "folder"
+        head = read_head(path)
+        if is_archive(path, head):
+            raise archive_refusal(path)
     if head.startswith(b"\x1f\x8b"):
         try:
             inflated = zlib.decompressobj(31).decompress(head, 512)
@@ -72,17 +76,6 @@ def file_kind(path: Path, head: bytes) -> str:
     raise RefusedError("not an image: expected DICOM, video, NIfTI or MetaImage")
 
 
-def pictures_in(folder: Path) -> list[Path]:
-    """The pictures that lie directly in a folder."""
-    return sorted(path for path in folder.iterdir() if is_picture(path))
-
-
-def is_picture(path: Path) -> bool:
-    """Whether a name is that of a picture, which could be one numbered frame."""
-    suffixes = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
-    return path.suffix.lower() in suffixes and not path.name.startswith(".")
-
-
 @contextmanager
 def plain_errors(kind: str) -> Iterator[None]:
     """Turn whatever a decoder raises or warns into one line of our own.
@@ -95,10 +88,13 @@ def plain_errors(kind: str) -> Iterator[None]:
     except ApicalError:
         raise
     except MemoryError:
-        raise ApicalError(
+        raise TransientError(
             "not enough memory for this clip; close other programs or cut it"
         ) from None
     except Exception as error:
+        # Decoders raise OSError too, but give it no number, or one for an impossible position.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise TransientError(f"cannot open the file: {error.strerror}") from None
         name = "video" if kind in VIDEO_KINDS else _NAMES[kind]
         raise ApicalError(
             f"the {name} file is cut short or damaged ({type(error).__name__}); export it again"

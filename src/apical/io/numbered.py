@@ -12,6 +12,7 @@ from apical.core.errors import DOPPLER, ApicalError, frames_missing
 from apical.io.colour import COLOUR_SAMPLES, shows_colour_flow
 from apical.io.grey import to_uint8
 from apical.io.limits import check_size
+from apical.io.sources import open_source
 
 
 def read_pictures(paths: list[Path]) -> Clip:
@@ -41,7 +42,9 @@ def read_pictures(paths: list[Path]) -> Clip:
 
 
 def _decoded(path: Path) -> Array:
-    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
+    with open_source(path) as file:
+        encoded = np.frombuffer(file.read(), np.uint8)
+    picture = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     if picture is None:
         raise ApicalError("a picture is cut short or damaged; export it again")
     return picture

@@ -6,7 +6,8 @@ from pathlib import Path
 from apical.core.arrays import Spacing
 from apical.core.clip import Clip
 from apical.core.errors import RefusedError
-from apical.io.kinds import VIDEO_KINDS, file_kind, pictures_in, plain_errors, read_head
+from apical.io.kinds import VIDEO_KINDS, file_kind, plain_errors
+from apical.io.sources import open_source, pictures_in
 
 
 def read(
@@ -22,23 +23,23 @@ def read(
     `only_measurable`, a file that is no plain 2-D cine raises `RefusedError` as early as it can.
     """
     path = Path(path)
-    folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where access is denied.
-    kind = "still" if folder else file_kind(path, read_head(path))
+    kind = file_kind(path)
     # Each reader is imported on use: together their libraries take longer than most files do.
     with plain_errors(kind):
         if kind == "dicom":
             from apical.io.dicom import read_dicom
 
-            clip = read_dicom(path, only_measurable=only_measurable)
+            with open_source(path) as file:
+                clip = read_dicom(file, only_measurable=only_measurable)
         elif kind in VIDEO_KINDS:
             from apical.io.video import read_video
 
-            with path.open("rb") as file:
+            with open_source(path) as file:
                 clip = read_video(file, kind, only_measurable=only_measurable)
-        elif kind == "still":
+        elif kind in ("still", "folder"):
             from apical.io.numbered import read_pictures
 
-            pictures = pictures_in(path) if folder else [path]
+            pictures = pictures_in(path) if kind == "folder" else [path]
             if not pictures:
                 raise RefusedError("a folder with no numbered pictures; give a file in it")
             clip = read_pictures(pictures)

@@ -10,6 +10,7 @@ from apical.core.clip import Clip
 from apical.core.errors import RefusedError
 from apical.io.grey import to_uint8
 from apical.io.limits import check_size
+from apical.io.sources import open_source
 
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 _SECONDS_PER_UNIT = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
@@ -36,8 +37,10 @@ def read_nifti(path: Path) -> Volume:
 
     import nibabel
 
-    with path.open("rb") as raw:
-        stream: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+    with open_source(path) as raw:
+        gzipped = raw.read(2) == b"\x1f\x8b"
+        raw.seek(0)
+        stream: Any = gzip.GzipFile(fileobj=raw) if gzipped else raw
         second = nibabel.Nifti2Header.may_contain_header(stream.read(540))
         stream.seek(0)
         image: Any = (nibabel.Nifti2Image if second else nibabel.Nifti1Image).from_stream(stream)
