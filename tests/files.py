@@ -8,6 +8,7 @@ import cv2
 import imagecodecs
 import nibabel
 import numpy as np
+import pytest
 import SimpleITK
 from pydicom import dcmwrite, uid
 from pydicom.dataset import Dataset, FileMetaDataset
@@ -18,13 +19,14 @@ CODECS = {
     "jpeg": (uid.JPEGBaseline8Bit, lambda frame: imagecodecs.jpeg8_encode(frame, level=90)),
     "jpeg-lossless": (
         uid.JPEGLosslessSV1,
-        lambda frame: imagecodecs.jpeg8_encode(frame, lossless=True, predictor=1),
+        lambda frame: imagecodecs.jpeg8_encode(frame, lossless=True, predictor=1, **_as_is(frame)),
     ),
     "jpeg-ls": (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
     "jpeg-2000": (
         uid.JPEG2000Lossless,
         lambda frame: imagecodecs.jpeg2k_encode(frame, codecformat="j2k", reversible=True),
     ),
+    "encapsulated": ("1.2.840.10008.1.2.1.98", lambda frame: frame.tobytes()),
     "jpeg-xl": (
         "1.2.840.10008.1.2.4.110",
         lambda frame: imagecodecs.jpegxl_encode(frame, lossless=True, effort=1),
@@ -33,18 +35,29 @@ CODECS = {
 STREAMS = {
     "mpeg2": (uid.MPEG2MPML, "mpeg2video", "mpeg2video"),
     "h264": (uid.MPEG4HP41, "libx264", "mp4"),
+    "h264-ts": (uid.MPEG4HP41, "libx264", "mpegts"),
     "hevc": (uid.HEVCMP51, "libx265", "mp4"),
 }
 
 
+def _as_is(frame):
+    return {"colorspace": "RGB", "outcolorspace": "RGB"} if frame.ndim == 3 else {}
+
+
+def item(**elements):
+    dataset = Dataset()
+    dataset.update(elements)
+    return dataset
+
+
 def region(box, spacing_mm=(SPACING_MM, SPACING_MM), form=1, data_type=1, units=3):
-    item = Dataset()
-    item.RegionSpatialFormat, item.RegionDataType = form, data_type
-    item.RegionLocationMinY0, item.RegionLocationMinX0 = box[:2]
-    item.RegionLocationMaxY1, item.RegionLocationMaxX1 = box[2] - 1, box[3] - 1
-    item.PhysicalUnitsXDirection = item.PhysicalUnitsYDirection = units
-    item.PhysicalDeltaY, item.PhysicalDeltaX = spacing_mm[0] / 10, spacing_mm[1] / 10
-    return item
+    found = Dataset()
+    found.RegionSpatialFormat, found.RegionDataType = form, data_type
+    found.RegionLocationMinY0, found.RegionLocationMinX0 = box[:2]
+    found.RegionLocationMaxY1, found.RegionLocationMaxX1 = box[2] - 1, box[3] - 1
+    found.PhysicalUnitsXDirection = found.PhysicalUnitsYDirection = units
+    found.PhysicalDeltaY, found.PhysicalDeltaX = spacing_mm[0] / 10, spacing_mm[1] / 10
+    return found
 
 
 def write_dicom(path, frames, codec=None, colour="MONOCHROME2", **elements):
@@ -99,13 +112,13 @@ def _coloured(dataset, frames, colour):
     }.get(colour, frames)
 
 
-def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0):
+def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0, **options):
     file = BytesIO()
     with av.open(file, "w", format=form) as container:
         quality = {"libx264": {"crf": "16"}, "libx265": {"x265-params": "crf=16:log-level=0"}}.get(
             codec
         )
-        stream = container.add_stream(codec, FPS, options=quality)
+        stream = container.add_stream(codec, FPS, options=(quality or {}) | options)
         encoder = stream.codec_context
         encoder.height, encoder.width = frames.shape[1:3]
         encoder.pix_fmt = {"gif": "gray", "mjpeg": "yuvj420p", "ffv1": "gray"}.get(codec, "yuv420p")
@@ -114,6 +127,8 @@ def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0):
         if times_ms is not None:
             encoder.time_base = Fraction(1, 1000)
         if rotation:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV cannot write a rotation")
             stream.set_display_rotation(rotation)
         for index, image in enumerate(frames):
             layout = "gray" if image.ndim == 2 else "rgb24"
@@ -141,6 +156,11 @@ def write_metaimage(path, frames):
     image = SimpleITK.GetImageFromArray(frames)
     image.SetSpacing((SPACING_MM, SPACING_MM, 1))
     SimpleITK.WriteImage(image, str(path))
+    return path
+
+
+def write_tiff(path, frames):
+    cv2.imwritemulti(str(path), list(frames))
     return path
 
 

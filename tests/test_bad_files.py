@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
+from apical.core.errors import TransientError
+from apical.io.request import Request
 from tests import files
 from tests.running import by_name, command
 
@@ -22,6 +23,7 @@ WRITERS = {
     "a.avi": lambda path, frames: files.write_video(path, frames, "mjpeg", "avi"),
     "a.gif": lambda path, frames: files.write_video(path, frames, "gif", "gif"),
     "a.nii.gz": files.write_nifti,
+    "a.tif": files.write_tiff,
     "a.mha": files.write_metaimage,
 }
 
@@ -48,8 +50,10 @@ def test_a_corrupted_file_gives_a_clip_or_our_own_error(sound, seed, reach):
     rng, damaged = np.random.default_rng(seed), np.frombuffer(content, np.uint8).copy()
     damaged[rng.integers(min(reach, len(content)), size=6)] = rng.integers(256, size=6)
     path.write_bytes(damaged.tobytes())
-    with suppress(apical.ApicalError):
+    try:
         assert apical.read(path).frames.dtype == np.uint8
+    except apical.ApicalError as error:
+        assert "cannot open" not in str(error)
 
 
 @pytest.mark.parametrize("codec", [None, "jpeg", "rle", "h264"])
@@ -104,8 +108,46 @@ def test_a_wrong_call_says_why_and_writes_nothing(words, cause, tmp_path):
         {"frames": np.zeros((4, 4), np.uint8)},
         {"times_s": [0.1, 0.1]},
         {"spacing_mm": (0, 1)},
+        {"frames": [np.zeros((4, 4), np.uint8), np.zeros((4, 5), np.uint8)]},
+        {"frames": None},
+        {"times_s": ["a", "b"]},
+        {"times_s": [0, [1, 2]]},
+        {"spacing_mm": "x"},
+        {"spacing_mm": 0.5},
+        {"spacing_mm": (None, 1)},
+        {"pixel_aspect": "1"},
+        {"recorded_heart_rate_bpm": "fast"},
+        {"r_wave_frames": (2,)},
+        {"r_wave_frames": (1, 0)},
+        {"r_wave_frames": 1},
+        {"trim": (1, 1)},
+        {"trim": (0, 3)},
+        {"region": (0, 0, 4, 5)},
+        {"region": (0.5, 0, 4, 4)},
+        {"body": "F"},
     ],
 )
 def test_a_clip_checks_its_parts(parts):
-    with pytest.raises(apical.ApicalError, match="expected"):
+    with pytest.raises(apical.ApicalError, match=r"expected .*, found .*; "):
         apical.Clip(**{"frames": np.zeros((2, 4, 4), np.uint8)} | parts)
+
+
+@pytest.mark.parametrize(
+    "call", [{"fps": "30"}, {"fps": True}, {"fps": [30]}, {"spacing_mm": "x"}, {"path": 4}]
+)
+def test_a_wrong_argument_is_named_before_any_file_is_read(call):
+    with pytest.raises(apical.ApicalError, match=r"expected .*, found .*; "):
+        apical.read(**{"path": "nowhere"} | call)
+
+
+def test_only_failures_that_may_pass_are_transient(demo, tmp_path, monkeypatch):
+    path = files.write_dicom(tmp_path / "a", demo.frames[:2])
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(apical.ApicalError) as damaged:
+        apical.read(tmp_path / "cut")
+    assert not isinstance(damaged.value, TransientError)
+    with pytest.raises(TransientError, match="cannot open the file"):
+        apical.read(tmp_path / "gone")
+    monkeypatch.setattr(Request, "empty", lambda *_: np.empty(2**60, np.uint8))
+    with pytest.raises(TransientError, match="not enough memory"):
+        apical.read(path)

@@ -1,10 +1,16 @@
 """One clip, saved in every way, is read as the same clip."""
 
 import cv2
+import imagecodecs
 import numpy as np
+import pydicom
 import pytest
+from PIL import Image, TiffImagePlugin
+from pydicom.encaps import encapsulate
 
 import apical
+from apical.batch.walk import walk
+from apical.io.facts import file_facts
 from tests import files
 
 PIXEL = (files.SPACING_MM,) * 2
@@ -25,6 +31,19 @@ def stretched(folder, frames):
     return files.write_dicom(folder / "wide.dcm", wide, SequenceOfUltrasoundRegions=[scale])
 
 
+def deflated(folder, frames):
+    dataset = pydicom.dcmread(path := dicom()(folder, frames))
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.DeflatedExplicitVRLittleEndian
+    dataset.save_as(path)
+    return path
+
+
+def bare(folder, frames):
+    dataset = pydicom.dcmread(path := dicom()(folder, frames))
+    pydicom.dcmwrite(path, pydicom.Dataset(dataset), implicit_vr=True)
+    return path
+
+
 LOSSLESS = {
     **{colour: dicom(colour=colour) for colour in COLOURS},
     **{name: dicom(codec=name) for name in ("rle", *files.CODECS) if name != "jpeg"},
@@ -33,11 +52,26 @@ LOSSLESS = {
     "mhd": lambda folder, frames: files.write_metaimage(folder / "a.mhd", frames),
     "mha": lambda folder, frames: files.write_metaimage(folder / "a.mha", frames),
     "pictures": lambda folder, frames: files.write_pictures(folder / "frames", frames),
+    "tiff": lambda folder, frames: files.write_tiff(folder / "a.tif", frames),
+    "deflated": deflated,
+    "implicit, with no preamble": bare,
+    **{
+        f"{codec or 'plain'} {colour} labelled {label}": dicom(
+            codec=codec, colour=colour, PhotometricInterpretation=label
+        )
+        for codec in (None, "encapsulated", "rle", "jpeg-lossless", "jpeg-ls")
+        for colour, label in (
+            ("RGB", "YBR_FULL_422"),
+            ("YBR_FULL", "RGB"),
+            ("YBR_FULL", "YBR_FULL_422"),
+        )
+    },
     "ffv1": video("a.avi", "ffv1", "avi"),
 }
 LOSSY = {
-    **{name: dicom(codec=name) for name in ("jpeg", *files.STREAMS)},
+    **{name: dicom(codec=name) for name in ("jpeg", "mpeg2", "h264", "hevc")},
     "mp4": video("a.mp4"),
+    "ts": video("a.ts", "libx264", "mpegts"),
     "mov": video("a.MOV", "libx264", "mov"),
     "avi": video("a.avi", "mjpeg", "avi"),
     "gif": video("a.gif", "gif", "gif"),
@@ -52,7 +86,9 @@ LOSSY = {
 def test_lossless_forms_give_the_same_frames(form, demo, tmp_path):
     clip = apical.read(LOSSLESS[form](tmp_path, demo.frames))
     np.testing.assert_array_equal(clip.frames, demo.frames)
-    assert clip.spacing_mm == (None if form in ("pictures", "ffv1") else pytest.approx(PIXEL))
+    assert clip.spacing_mm == (
+        None if form in ("pictures", "tiff", "ffv1") else pytest.approx(PIXEL)
+    )
 
 
 @pytest.mark.parametrize("form", LOSSY)
@@ -89,6 +125,10 @@ WHOLE, STRIP = (0, 0, 40, 60), (34, 0, 40, 60)
         ([files.region((0, 0, 41, 61), (0.5, 0.5))], (0.5, 0.5)),
         ([files.region((0, 0, 80, 120))], None),
         ([files.region(WHOLE, units=0)], None),
+        ([files.region(WHOLE, (0.5, 0.5)), files.region(WHOLE, (0.500001, 0.5))], (0.5, 0.5)),
+        ([files.region(WHOLE, (0.5, 0.5)), files.region(WHOLE, (0.52, 0.52))], None),
+        ([files.region(WHOLE, (0.5, 0.5), data_type=0)], (0.5, 0.5)),
+        ([files.region(WHOLE, (0.5, 0.5), form=0, data_type=0)], (0.5, 0.5)),
         (None, None),
     ],
 )
@@ -132,3 +172,96 @@ def test_a_tint_is_not_doppler_but_flow_is(demo, tmp_path):
     for index, frame in enumerate(flow):
         cv2.circle(frame, (150 + index, 100), 16, (230, 40, 10) if index % 2 else (20, 70, 240), -1)
     assert "Doppler" in apical.analyze(files.write_video(tmp_path / "b.mp4", flow)).reason
+
+
+SMALL = np.zeros((4, 40, 60), np.uint8)
+
+
+@pytest.mark.parametrize(("form", "spacing_mm"), [(4, (0.5, 0.4)), (1, None)])
+def test_pixel_spacing_counts_beside_an_ecg_but_not_beside_an_unscaled_picture(
+    form, spacing_mm, tmp_path
+):
+    regions = [files.region(STRIP, form=form, units=0)]
+    path = files.write_dicom(
+        tmp_path / "a", SMALL, PixelSpacing=[0.5, 0.4], SequenceOfUltrasoundRegions=regions
+    )
+    assert apical.read(path).spacing_mm == spacing_mm
+
+
+def enhanced(path, group, keyword, values):
+    measures = files.item(PixelMeasuresSequence=[files.item(PixelSpacing=[0.5, 0.4])])
+    own = [files.item(**{group: [files.item(**{keyword: value})]}) for value in values]
+    groups = {"SharedFunctionalGroupsSequence": [measures], "PerFrameFunctionalGroupsSequence": own}
+    return apical.read(
+        files.write_dicom(path, SMALL, FrameTime=None, SequenceOfUltrasoundRegions=None, **groups)
+    )
+
+
+DATES = ["20000101235959.98", "20000102000000", "20000102000000.03", "20000102000000.05"]
+DELAYS = ("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("TemporalPositionSequence", "TemporalPositionTimeOffset", [1, 1.02, 1.05, 1.07]),
+        ("FrameContentSequence", "FrameReferenceDateTime", DATES),
+        ("FrameContentSequence", "FrameAcquisitionDateTime", DATES),
+        (*DELAYS, [0, 20, 50, 70]),
+    ],
+)
+def test_an_enhanced_image_has_its_scale_and_times_in_functional_groups(times, tmp_path):
+    clip = enhanced(tmp_path / "a", *times)
+    assert clip.spacing_mm == (0.5, 0.4)
+    np.testing.assert_allclose(clip.times_s, [0, 0.02, 0.05, 0.07])
+
+
+def test_an_enhanced_images_r_waves_zoom_and_slices(tmp_path):
+    path = tmp_path / "a"
+    assert enhanced(path, *DELAYS, [700, 750, 45, 95]).r_wave_frames == (2,)
+    zooming = [[0.5, 0.5]] * 2 + [[0.3, 0.3]] * 2
+    assert enhanced(path, "PixelMeasuresSequence", "PixelSpacing", zooming).spacing_mm is None
+    slices = ("PlanePositionVolumeSequence", "ImagePositionVolume")
+    assert "3-D" in enhanced(path, *slices, [[0, 0, z] for z in range(4)]).refusal
+    assert enhanced(path, *slices, [[0, 1, 2]] * 4).refusal is None
+
+
+@pytest.mark.parametrize("codec", files.STREAMS)
+def test_a_stream_in_dicom_keeps_its_own_times_unless_the_header_has_some(codec, demo, tmp_path):
+    for frame_time_ms, step_s in (None, 1 / files.FPS), (20, 0.02):
+        path = files.write_dicom(tmp_path / "a", demo.frames[:8], codec, FrameTime=frame_time_ms)
+        np.testing.assert_allclose(apical.read(path).times_s, np.arange(8) * step_s, atol=1e-4)
+
+
+def test_colour_that_two_pixels_share_is_still_read(demo, tmp_path):
+    frames = demo.frames[:3]
+    pairs = frames.reshape(-1, 2)
+    stored = np.hstack([pairs, np.full_like(pairs, 128)]).tobytes()
+    label = {"PhotometricInterpretation": "YBR_FULL_422", "PixelData": stored}
+    path = files.write_dicom(tmp_path / "a", frames, colour="YBR_FULL", **label)
+    np.testing.assert_array_equal(apical.read(path).frames, frames)
+
+
+@pytest.mark.parametrize("label", ["RGB", "YBR_FULL_422"])
+@pytest.mark.parametrize("stored", ["RGB", "YCbCr"])
+def test_a_tinted_jpeg_has_the_same_greys_under_any_label(stored, label, demo, tmp_path):
+    frames = (demo.frames[:3, ..., None] * (1, 0.8, 0.55)).astype(np.uint8)
+    pieces = [bytes(imagecodecs.jpeg8_encode(each, 98, outcolorspace=stored)) for each in frames]
+    elements = {"PhotometricInterpretation": label, "PixelData": encapsulate(pieces)}
+    path = files.write_dicom(tmp_path / "a", demo.frames[:3], "jpeg", "RGB", **elements)
+    assert np.abs(apical.read(path).frames - frames @ (0.299, 0.587, 0.114)).mean() < 1
+
+
+def test_a_tiffs_thumbnail_is_no_frame_and_its_depth_is_kept(demo, tmp_path):
+    deep = [Image.fromarray(frame * np.uint16(257)) for frame in demo.frames[:3]]
+    deep[0].putpixel((0, 0), 65535)
+    for count in 1, 3:
+        with TiffImagePlugin.AppendingTiffWriter(
+            path := tmp_path / f"{count}.tif", new=True
+        ) as file:
+            for page, kind in [*((each, 0) for each in deep[:count]), (Image.new("L", (8, 8)), 1)]:
+                page.save(file, "TIFF", tiffinfo={254: kind})
+                file.newFrame()
+        np.testing.assert_array_equal(apical.read(path).frames[:, 1:], demo.frames[:count, 1:])
+        assert (file_facts(path).refusal is None) == (count > 1)
+    assert sorted(walk([tmp_path], numbered_frames=True)) == [tmp_path, tmp_path / "3.tif"]

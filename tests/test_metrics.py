@@ -22,6 +22,17 @@ def test_distances_are_in_millimetres():
     assert border_distances(disc(50), disc(60), (0.5, 0.5)) == pytest.approx((5, 5), abs=0.3)
 
 
+def test_distances_match_the_naive_way():
+    # No two pixels of a row touch, so every pixel is on the border.
+    masks = np.random.default_rng(0).random((2, 90, 90)) < np.reshape([0.2, 0.1], (2, 1, 1))
+    masks[..., ::2] = False
+    ours, theirs = (np.argwhere(mask) * (0.3, 0.7) for mask in masks)
+    pairs = np.linalg.norm(ours[:, None] - theirs, axis=-1)
+    there, back = pairs.min(1), pairs.min(0)
+    expected = np.percentile(np.r_[there, back], 95), (there.mean() + back.mean()) / 2
+    assert border_distances(*masks, (0.3, 0.7)) == pytest.approx(expected)
+
+
 def test_an_empty_prediction_gets_the_worst_score():
     assert overlap.dice(disc(-1), disc(60)) == 0
     assert border_distances(disc(-1), disc(60), (0.3, 0.4)).hd95 == pytest.approx(100)

@@ -54,6 +54,8 @@ WRITERS = {
     "a.mp4": files.write_video,
     "a.nii": files.write_nifti,
     "a.nii.gz": files.write_nifti,
+    "a.mhd": files.write_metaimage,
+    "a.tif": files.write_tiff,
     "frames": files.write_pictures,
 }
 
@@ -95,6 +97,8 @@ def test_a_stamp_follows_the_content(tmp_path):
         source_stamp(member.with_name("gone"))
     with pytest.raises(TransientError, match="cannot open the file"):
         apical.read(member.with_name("gone"))
+    with pytest.raises(NotADirectoryError):
+        source_stamp(member / "deeper")
 
 
 def test_the_central_directory_is_read_once(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""What a DICOM header says of a cine: its size, scale and timing, and whether it is one at all."""
+"""What a DICOM header says of a cine: its size, scale and patient, and whether it is one at all."""
 
 import math
 import re
@@ -23,9 +23,8 @@ _TRACES = {2: "M-mode", 3: "spectral Doppler"}
 _MAYBE_ULTRASOUND = ("US", "OT", "SC", "XC", "")
 _EDGE_SLACK = 2
 _SAME_SCALE = 1.005
+_TWO_SCALES = "the file gives two different scales for the image"
 _LABEL_LENGTH = 64
-_QRS_HALF_MS = 40
-_FRAME_TIME = 0x00181063
 _tag = cache(Tag)
 
 
@@ -91,7 +90,7 @@ class DicomHeader:
 
     def number(self, keyword: str) -> float | None:
         """An element's first value, if that is a finite number."""
-        if (value := self.get(keyword)) is None or not (values := _numbers(value)).size:
+        if (value := self.get(keyword)) is None or not (values := numbers(value)).size:
             return None
         return float(values[0]) if np.isfinite(values[0]) else None
 
@@ -120,36 +119,18 @@ class DicomHeader:
         height_cm = size if size >= 100 else round(size * 100, 2)
         return Body.plausible(self.text("PatientSex"), height_cm, self.number("PatientWeight"))
 
-    def trim(self) -> tuple[int, int] | None:
-        """The frames between Start Trim and Stop Trim, where those leave some out."""
+    def per_frame(self, group: str, keyword: str) -> list[Any]:
+        """An element of an enhanced image's functional groups, once for each frame; or nothing."""
+        shared = [_value(each, group) for each in self.get("SharedFunctionalGroupsSequence") or []]
+        own = [_value(each, group) for each in self.get("PerFrameFunctionalGroupsSequence") or []]
+        if not shared and not own:
+            return []
         count = self.shape()[0]
-        start, stop = self.number("StartTrim"), self.number("StopTrim")
-        # Frames count from one, so a zero is a placeholder or a count that we cannot be sure of.
-        start, stop = 1 if start is None else start, count if stop is None else stop
-        sound = 1 <= start < stop <= count
-        return (int(start) - 1, int(stop)) if sound and stop - start + 1 < count else None
-
-    def r_wave_frames(self, times_s: Array | None) -> tuple[int, ...]:
-        """The frames nearest the R waves, by the first of three elements that names any.
-
-        R Wave Time Vector is in ms from the first frame, R Wave Pointer counts frames from one,
-        and Trigger Time is the ms from an R wave to the first frame.
-        """
-        count, frames = self.shape()[0], np.zeros(0)
-        waves_s = _numbers(self.get("RWaveTimeVector")) / 1000
-        if times_s is not None and count > 1:
-            step_s = times_s[-1] / (count - 1)
-            waves_s = waves_s[(waves_s >= -step_s) & (waves_s <= times_s[-1] + step_s)]
-            frames = np.interp(waves_s, times_s, np.arange(count)).round()
-        if not frames.size:
-            frames = _numbers(self.get("RWavePointer")) - 1
-            frames = frames[(frames >= 0) & (frames < count)]
-        if frames.size:
-            return tuple(sorted(set(map(int, frames))))
-        trigger_ms = self.number("TriggerTime")
-        # With no ECG leads on, a scanner may still write a zero, beside a heart rate of zero.
-        triggered = trigger_ms is not None and self.number("HeartRate") != 0
-        return (0,) if triggered and abs(trigger_ms or 0) <= _QRS_HALF_MS else ()
+        for items in own, shared * count:
+            values = [_value(item[0], keyword) for item in items if item]
+            if len(values) == len(items) == count and None not in values:
+                return values
+        return []
 
     def shape(self) -> tuple[int, int, int]:
         """(time, row, column), once it is known to be an image within the limits."""
@@ -187,6 +168,11 @@ class DicomHeader:
             return DOPPLER
         if frames == 1:
             return STILL
+        if any("FLOW" in str(each) for each in self.per_frame("ImageDataTypeSequence", "DataType")):
+            return DOPPLER
+        places = numbers(self.per_frame("PlanePositionVolumeSequence", "ImagePositionVolume"))
+        if places.size and np.ptp(places.reshape(frames, -1), axis=0).any():
+            return "a 3-D volume, not a 2-D cine"
         if len(planes) > 1 and planes[1].area > planes[0].area / 2 and _apart(*planes[:2]):
             return "two images side by side, not one 2-D cine"
         return None
@@ -194,54 +180,42 @@ class DicomHeader:
     def scale(self) -> Scale:
         """The pixel spacing: that of the largest 2-D region, or else the whole image's."""
         _, rows, cols = self.shape()
-        planes = [each for each in self._regions() if each.form == _TWO_D]
-        scaled = [each for each in planes if each.spacing_mm]
-        tissue = [each for each in scaled if each.data_type == _TISSUE] or [
-            each for each in scaled if not each.data_type
-        ]
+        regions = self._regions()
+        # Some writers calibrate a region and leave its format or its data type unstated.
+        scaled = [each for each in regions if each.form in (_TWO_D, 0, None) and each.spacing_mm]
+        tissue = [each for each in scaled if each.data_type == _TISSUE]
+        tissue = tissue or [each for each in scaled if not each.data_type]
         if not tissue:
-            # A 2-D region that has no scale says that there is none. An ECG's says nothing of it.
-            spacing = _positive_pair(self.get("PixelSpacing"))
-            return Scale(None if planes or spacing == (1, 1) else spacing)
+            # A 2-D region without a scale says that there is none. An ECG's says nothing of it.
+            return Scale() if any(each.form == _TWO_D for each in regions) else self._image_scale()
         main = max(tissue, key=lambda each: each.area)
         top, left, bottom, right = main.box
         if bottom > rows + _EDGE_SLACK or right > cols + _EDGE_SLACK:
             return Scale(
                 note="the file's scale is stale: the image was resized after it was calibrated"
             )
-        large = np.array([each.spacing_mm for each in tissue if each.area >= main.area / 2])
-        if large.size and (large.max(0) > large.min(0) * _SAME_SCALE).any():
-            return Scale(note="the file gives two different scales for the image")
+        if _differ([each.spacing_mm for each in tissue if each.area > main.area / 2]):
+            return Scale(note=_TWO_SCALES)
         box = max(top, 0), max(left, 0), min(bottom, rows), min(right, cols)
         return Scale(main.spacing_mm, box if min(box[2] - box[0], box[3] - box[1]) > 1 else None)
 
-    def pixel_aspect(self) -> float:
+    def pixel_aspect(self) -> float | None:
         """Pixel height over width."""
-        height, width = _positive_pair(self.get("PixelAspectRatio")) or (1, 1)
-        return height / width
-
-    def times_s(self) -> Array | None:
-        """Frame times. RecommendedDisplayFrameRate is only a playback hint, and is not used."""
-        count = self.shape()[0]
-        vector = _numbers(self.get("FrameTimeVector"))
-        # The first increment should be zero and is not always; some writers leave it out.
-        varying = vector[-(count - 1) :] if len(vector) in (count, count - 1) else np.zeros(1)
-        steady = _numbers(self.get("FrameTime"))[:1]
-        steps_ms = (
-            [steady, varying]
-            if self.get("FrameIncrementPointer") == _FRAME_TIME
-            else [varying, steady]
-        )
-        rate = _numbers(self.get("CineRate"))[:1]
-        for step in (*steps_ms, 1000 / rate[rate > 0]):
-            if count > 1 and step.size and np.isfinite(step).all() and (step > 0).all():
-                return np.asarray(np.r_[0, np.broadcast_to(step, count - 1).cumsum()] / 1000)
-        return None
+        pair = _positive_pair(self.get("PixelAspectRatio"))
+        return pair and pair[0] / pair[1]
 
     def heart_rate_bpm(self) -> float | None:
         """The rate that the scanner showed."""
-        rate = _numbers(self.get("HeartRate"))
-        return float(rate[0]) if rate.size and 20 <= rate[0] <= 300 else None
+        rate = self.number("HeartRate")
+        return rate if rate and 20 <= rate <= 300 else None
+
+    def _image_scale(self) -> Scale:
+        """Pixel Spacing, of the functional groups or the image. Exactly 1 is a placeholder."""
+        stated = self.per_frame("PixelMeasuresSequence", "PixelSpacing")
+        spacings = [_positive_pair(each) for each in stated or [self.get("PixelSpacing")]]
+        if None in spacings or spacings[0] == (1, 1):
+            return Scale()
+        return Scale(note=_TWO_SCALES) if _differ(spacings) else Scale(spacings[0])
 
     def _regions(self) -> list[Region]:
         return [Region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
@@ -253,17 +227,21 @@ def read_header(file: BinaryIO) -> DicomHeader:
     return DicomHeader(pydicom.dcmread(file, defer_size=2**16, stop_before_pixels=True, force=True))
 
 
+def _differ(spacings: list[Any]) -> bool:
+    """Whether scales differ by more than rounding explains."""
+    return bool(spacings) and bool((np.max(spacings, 0) > np.min(spacings, 0) * _SAME_SCALE).any())
+
+
 def _apart(one: Region, other: Region) -> bool:
     shared = np.minimum(one.box[2:], other.box[2:]) - np.maximum(one.box[:2], other.box[:2])
     return bool(shared.clip(min=0).prod() < other.area / 4)
 
 
 def _value(dataset: Dataset, keyword: str) -> Any:
-    # Looking up by tag, and only what is there, sorts an export's stills faster.
-    if (tag := _tag(keyword)) not in dataset.keys():  # noqa: SIM118
-        return None
     try:
-        value = dataset[tag].value
+        # Looking up by tag, and only what is there, is much quicker than `dataset.get`.
+        tag = _tag(keyword)
+        value = dataset[tag].value if tag in dataset.keys() else None  # noqa: SIM118
     except Exception:  # pydicom raises many types for a malformed element.
         return None
     return None if value == "" else value
@@ -277,7 +255,8 @@ def _text(dataset: Dataset, keyword: str) -> str | None:
     return text.strip(" \0") or None
 
 
-def _numbers(value: Any) -> Array:
+def numbers(value: Any) -> Array:
+    """An element's values as floats; empty where it is absent or holds no numbers."""
     try:
         return np.array([] if value is None else value, float).ravel()
     except (TypeError, ValueError):
@@ -285,7 +264,7 @@ def _numbers(value: Any) -> Array:
 
 
 def _positive_pair(value: Any) -> Spacing | None:
-    pair = _numbers(value)
+    pair = numbers(value)
     if len(pair) == 2 and all(0 < each < math.inf for each in pair):
         return float(pair[0]), float(pair[1])
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from apical.core.body import Body
 from apical.core.errors import STILL, RefusedError
 from apical.io.dicomdir import DIRECTORY_CLASS, listed_names
-from apical.io.kinds import file_kind, plain_errors
+from apical.io.kinds import checked_path, file_kind, plain_errors
 from apical.io.sources import open_source
 
 
@@ -35,7 +35,7 @@ class FileFacts:
 
 def file_facts(path: str | os.PathLike[str]) -> FileFacts:
     """The facts of a file, or of a folder of pictures. Raises `ApicalError` if it is damaged."""
-    path = Path(path)
+    path = checked_path(path)
     try:
         kind = file_kind(path)
         with plain_errors(kind):

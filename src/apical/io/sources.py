@@ -20,6 +20,7 @@ from zipfile import ZipInfo
 from apical.core.errors import ApicalError, RefusedError
 from apical.io.archive import Listing, Parts, open_member, read_listing
 from apical.io.limits import MAX_ARCHIVE_DEPTH
+from apical.io.tiff import Pages
 
 _HEAD_BYTES = 4096
 _ZIP_MARKS = (b"PK\3\4", b"PK\5\6")
@@ -141,8 +142,20 @@ def pictures_in(folder: Path) -> list[Path]:
 
 
 def is_picture(path: Path) -> bool:
-    """Whether a name is that of a picture, which could be one numbered frame."""
-    return path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith(".")
+    """Whether a file could be one numbered frame, which a TIFF of several pages is not."""
+    suffix = path.suffix.lower()
+    if suffix not in _PICTURE_SUFFIXES or path.name.startswith("."):
+        return False
+    # A damaged picture is reported when its folder is read.
+    with suppress(Exception):
+        return not (suffix.startswith(".tif") and has_pages(path))
+    return True
+
+
+def has_pages(path: Path) -> bool:
+    """Whether a TIFF has more than one page, and so is a cine."""
+    with open_source(path) as file:
+        return len(Pages(file)) > 1
 
 
 def _parts(path: Path) -> list[Path]:
@@ -199,6 +212,8 @@ def _listing(archive: _Archive) -> Listing:
             f"zip archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack the outer one"
         )
     with _open_archive(archive) as file:
+        if not file.read(4).startswith(_ZIP_MARKS):
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         return read_listing(file)
 
 

@@ -3,13 +3,18 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
-from apical.core.arrays import Array, Spacing
+from apical.core.arrays import Array, Spacing, spread_indices
 from apical.core.clip import Clip
 from apical.core.errors import RefusedError
+from apical.io.colour import COLOUR_SAMPLES, holds_ybr, ybr_to_rgb
 from apical.io.grey import to_uint8
 from apical.io.limits import check_size
+from apical.io.metaimage import read_header
+from apical.io.request import Request
 from apical.io.sources import open_source
 
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
@@ -23,12 +28,17 @@ class Volume(NamedTuple):
     spacing_mm: Spacing | None
     frame_time_s: float | None
     affine: Array
+    rgb_samples: tuple[Array, ...] = ()
+    """A few frames of a coloured file, which show whether it is Doppler."""
 
-    def as_clip(self) -> Clip:
+    def as_clip(self, request: Request | None = None) -> Clip:
         """The values as grey frames."""
+        refusal = (request or Request()).doppler(list(self.rgb_samples))
         step = self.frame_time_s
         times_s = None if step is None else np.arange(len(self.values)) * step
-        return Clip(to_uint8(self.values), times_s, self.spacing_mm, affine=self.affine)
+        return Clip(
+            to_uint8(self.values), times_s, self.spacing_mm, refusal=refusal, affine=self.affine
+        )
 
 
 def read_nifti(path: Path) -> Volume:
@@ -44,39 +54,47 @@ def read_nifti(path: Path) -> Volume:
         second = nibabel.Nifti2Header.may_contain_header(stream.read(540))
         stream.seek(0)
         image: Any = (nibabel.Nifti2Image if second else nibabel.Nifti1Image).from_stream(stream)
-        shape = _cine_shape(image.shape)
-        values = np.asarray(image.dataobj).T.reshape(shape)
+        # NIfTI's fifth axis holds the parts of one value, and ITK puts colour there.
+        coloured = len(image.shape) == 5 and image.shape[4] in (3, 4)
+        shape = _cine_shape(image.shape[:4] if coloured else image.shape)
+        stored = np.asarray(image.dataobj).T
         stream.read(1)  # Reaching the end makes gzip check its checksum.
-    if values.dtype.names:
-        values = np.rint(0.299 * values["R"] + 0.587 * values["G"] + 0.114 * values["B"])
+    if stored.dtype.names:
+        stored = structured_to_unstructured(stored)
+    elif coloured:
+        stored = np.moveaxis(stored, 0, -1)
+    values, samples = _grey_and_samples(stored.reshape(*shape, -1))
     zooms = [float(str(zoom)) for zoom in image.header.get_zooms()]
     length_unit, time_unit = image.header.get_xyzt_units()
     timed = len(zooms) > 3 and image.shape[3] > 1 and time_unit in _SECONDS_PER_UNIT
     timed = timed and 0 < zooms[3] < np.inf and zooms[3] != 1
     frame_time_s = zooms[3] * _SECONDS_PER_UNIT[time_unit] if timed else None
     spacing_mm = _stated_spacing(zooms, _MM_PER_UNIT.get(length_unit, 1.0))
-    return Volume(values, spacing_mm, frame_time_s, image.affine)
+    return Volume(values, spacing_mm, frame_time_s, image.affine, samples)
 
 
 def read_metaimage(path: Path) -> Volume:
     """Read a `.mha` file, or a `.mhd` header with its `.raw` file."""
-    import SimpleITK
-
-    reader: Any = SimpleITK.ImageFileReader()
-    reader.SetImageIO("MetaImageIO")
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    shape = _cine_shape(reader.GetSize())
-    values = SimpleITK.GetArrayFromImage(reader.Execute()).reshape(*shape, -1)
-    grey = (
-        values[..., 0] if values.shape[-1] < 3 else np.rint(values[..., :3] @ (0.299, 0.587, 0.114))
+    image = read_header(path)
+    shape = _cine_shape(image.sizes)
+    if not 1 <= image.channels <= 4:
+        raise RefusedError("not a 2-D cine: its pixels are neither grey nor colour")
+    values, samples = _grey_and_samples(image.values().reshape(*shape, -1))
+    return Volume(
+        values, _stated_spacing(image.spacing.tolist(), 1.0), None, image.affine(), samples
     )
-    axes, kept = reader.GetDimension(), min(3, reader.GetDimension())
-    affine = np.eye(4)
-    directions = np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing()
-    affine[:kept, :kept], affine[:kept, 3] = directions[:kept, :kept], reader.GetOrigin()[:kept]
-    affine[:2] *= -1  # ITK's world is LPS, and NIfTI's RAS.
-    return Volume(grey, _stated_spacing(reader.GetSpacing(), 1.0), None, affine)
+
+
+def _grey_and_samples(values: Array) -> tuple[Array, tuple[Array, ...]]:
+    """Brightness from (time, row, column, channel), and a few RGB frames where there is colour."""
+    if values.shape[-1] < 3:
+        return values[..., 0], ()
+    colours = to_uint8(values[..., :3])
+    samples = tuple(colours[spread_indices(len(colours), COLOUR_SAMPLES)])
+    # A converter may have copied a DICOM file's YBR channels as they were.
+    if holds_ybr(colours[len(colours) // 2], labelled_ybr=False):
+        return colours[..., 0], tuple(map(ybr_to_rgb, samples))
+    return np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in colours]), samples
 
 
 def _cine_shape(sizes: tuple[int, ...]) -> tuple[int, int, int]:

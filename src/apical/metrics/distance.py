@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from apical.core.arrays import Array, Spacing
+
+_PAIRS_AT_ONCE = 2**16
 
 
 class BorderDistances(NamedTuple):
@@ -24,9 +25,24 @@ def border_distances(predicted: Array, truth: Array, spacing: Spacing) -> Border
     if not len(ours) or not len(theirs):
         diagonal = float(np.hypot(*np.multiply(truth.shape, spacing)))
         return BorderDistances(diagonal, diagonal)
-    there, back = KDTree(theirs).query(ours)[0], KDTree(ours).query(theirs)[0]
+    there, back = _nearest_distances(ours, theirs)
     pooled = float(np.percentile(np.r_[there, back], 95))
     return BorderDistances(pooled, float(np.mean(there) + np.mean(back)) / 2)
+
+
+def _nearest_distances(ours: Array, theirs: Array) -> tuple[Array, Array]:
+    """From each of our points to the nearest of theirs, and back.
+
+    A border has a thousand points or so, and trying every pair, a block at a time, is quick.
+    """
+    there, back = [], np.full(len(theirs), np.inf)
+    step = max(1, _PAIRS_AT_ONCE // len(theirs))
+    for start in range(0, len(ours), step):
+        rows, cols = ours[start : start + step].T[..., None]
+        squares = np.square(rows - theirs[:, 0]) + np.square(cols - theirs[:, 1])
+        there.append(squares.min(axis=1))
+        back = np.minimum(back, squares.min(axis=0))
+    return np.sqrt(np.concatenate(there)), np.sqrt(back)
 
 
 def _border(mask: Array) -> Array:
