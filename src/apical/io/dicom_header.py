@@ -1,16 +1,20 @@
-"""What a DICOM header says of a cine: its size, scale and timing, and whether it is one at all."""
+"""What a DICOM header says of a cine: its size, scale and patient, and whether it is one at all."""
 
 import math
+import re
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from datetime import date
+from functools import cache, cached_property
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
+from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from apical.core.arrays import Array, Box, Spacing
+from apical.core.body import Body
 from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError
 from apical.io.limits import check_size
 
@@ -18,7 +22,18 @@ _TWO_D, _TISSUE, _COLOUR_FLOW, _CENTIMETRES = 1, 1, 2, 3
 _TRACES = {2: "M-mode", 3: "spectral Doppler"}
 _MAYBE_ULTRASOUND = ("US", "OT", "SC", "XC", "")
 _EDGE_SLACK = 2
-_FRAME_TIME = 0x00181063
+_SAME_SCALE = 1.005
+_TWO_SCALES = "the file gives two different scales for the image"
+_LABEL_LENGTH = 64
+_tag = cache(Tag)
+
+
+class Scale(NamedTuple):
+    """A pixel's size, the region for which it was stated, and why a stated one was set aside."""
+
+    spacing_mm: Spacing | None = None
+    region: Box | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,54 @@ class DicomHeader:
         """An element's value; None where it is absent, empty or malformed."""
         return _value(self.dataset, keyword)
 
+    def text(self, keyword: str) -> str | None:
+        """An element as the text that was stored, without its padding."""
+        return _text(self.dataset, keyword)
+
+    def number(self, keyword: str) -> float | None:
+        """An element's first value, if that is a finite number."""
+        if (value := self.get(keyword)) is None or not (values := numbers(value)).size:
+            return None
+        return float(values[0]) if np.isfinite(values[0]) else None
+
+    def iso_date(self, keyword: str) -> str | None:
+        """A date element as YYYY-MM-DD, if it is a real date."""
+        try:
+            return date.fromisoformat(re.sub(r"[./]", "", self.text(keyword) or "")).isoformat()
+        except ValueError:
+            return None
+
+    def stage(self) -> tuple[str | None, int | None]:
+        """The stage of a stress exam, as a short label and a number."""
+        stated = self.number("StageNumber")
+        number = int(stated) if stated and 1 <= stated < 1000 else None
+        codes = self.get("StageCodeSequence") or []
+        name = self.text("StageName") or (_text(codes[0], "CodeMeaning") if codes else None)
+        # Some scanners put "stage 1 of 1" in every file of an ordinary exam.
+        if not name and number and (number > 1 or self.number("NumberOfStages") not in (0, 1)):
+            name = f"Stage {number}"
+        return (" ".join(name.split())[:_LABEL_LENGTH], number) if name else (None, None)
+
+    def body(self) -> Body:
+        """The patient's sex, height and weight."""
+        size = self.number("PatientSize") or 0
+        # The standard asks for metres, and some writers give centimetres.
+        height_cm = size if size >= 100 else round(size * 100, 2)
+        return Body.plausible(self.text("PatientSex"), height_cm, self.number("PatientWeight"))
+
+    def per_frame(self, group: str, keyword: str) -> list[Any]:
+        """An element of an enhanced image's functional groups, once for each frame; or nothing."""
+        shared = [_value(each, group) for each in self.get("SharedFunctionalGroupsSequence") or []]
+        own = [_value(each, group) for each in self.get("PerFrameFunctionalGroupsSequence") or []]
+        if not shared and not own:
+            return []
+        count = self.shape()[0]
+        for items in own, shared * count:
+            values = [_value(item[0], keyword) for item in items if item]
+            if len(values) == len(items) == count and None not in values:
+                return values
+        return []
+
     def shape(self) -> tuple[int, int, int]:
         """(time, row, column), once it is known to be an image within the limits."""
         rows, cols = self.get("Rows"), self.get("Columns")
@@ -105,64 +168,68 @@ class DicomHeader:
             return DOPPLER
         if frames == 1:
             return STILL
+        if any("FLOW" in str(each) for each in self.per_frame("ImageDataTypeSequence", "DataType")):
+            return DOPPLER
+        places = numbers(self.per_frame("PlanePositionVolumeSequence", "ImagePositionVolume"))
+        if places.size and np.ptp(places.reshape(frames, -1), axis=0).any():
+            return "a 3-D volume, not a 2-D cine"
         if len(planes) > 1 and planes[1].area > planes[0].area / 2 and _apart(*planes[:2]):
             return "two images side by side, not one 2-D cine"
         return None
 
-    def scale(self) -> tuple[Spacing | None, str | None]:
-        """The pixel spacing in mm, and a note where the file's own was set aside."""
+    def scale(self) -> Scale:
+        """The pixel spacing: that of the largest 2-D region, or else the whole image's."""
         _, rows, cols = self.shape()
         regions = self._regions()
-        tissue = [
-            each
-            for each in regions
-            if (each.form, each.data_type) == (_TWO_D, _TISSUE) and each.spacing_mm
-        ]
+        # Some writers calibrate a region and leave its format or its data type unstated.
+        scaled = [each for each in regions if each.form in (_TWO_D, 0, None) and each.spacing_mm]
+        tissue = [each for each in scaled if each.data_type == _TISSUE]
+        tissue = tissue or [each for each in scaled if not each.data_type]
         if not tissue:
-            spacing = _positive_pair(self.get("PixelSpacing"))
-            return (None if regions or spacing == (1, 1) else spacing), None
+            # A 2-D region without a scale says that there is none. An ECG's says nothing of it.
+            return Scale() if any(each.form == _TWO_D for each in regions) else self._image_scale()
         main = max(tissue, key=lambda each: each.area)
-        if main.box[2] > rows + _EDGE_SLACK or main.box[3] > cols + _EDGE_SLACK:
-            return None, "the file's scale is stale: the image was resized after it was calibrated"
-        if any(each.area > main.area / 2 and each.spacing_mm != main.spacing_mm for each in tissue):
-            return None, "the file gives two different scales for the image"
-        return main.spacing_mm, None
+        top, left, bottom, right = main.box
+        if bottom > rows + _EDGE_SLACK or right > cols + _EDGE_SLACK:
+            return Scale(
+                note="the file's scale is stale: the image was resized after it was calibrated"
+            )
+        if _differ([each.spacing_mm for each in tissue if each.area > main.area / 2]):
+            return Scale(note=_TWO_SCALES)
+        box = max(top, 0), max(left, 0), min(bottom, rows), min(right, cols)
+        return Scale(main.spacing_mm, box if min(box[2] - box[0], box[3] - box[1]) > 1 else None)
 
-    def pixel_aspect(self) -> float:
+    def pixel_aspect(self) -> float | None:
         """Pixel height over width."""
-        height, width = _positive_pair(self.get("PixelAspectRatio")) or (1, 1)
-        return height / width
-
-    def times_s(self) -> Array | None:
-        """Frame times. RecommendedDisplayFrameRate is only a playback hint, and is not used."""
-        count = self.shape()[0]
-        vector = _numbers(self.get("FrameTimeVector"))
-        # The first increment should be zero and is not always; some writers leave it out.
-        varying = vector[-(count - 1) :] if len(vector) in (count, count - 1) else np.zeros(1)
-        steady = _numbers(self.get("FrameTime"))[:1]
-        steps_ms = (
-            [steady, varying]
-            if self.get("FrameIncrementPointer") == _FRAME_TIME
-            else [varying, steady]
-        )
-        rate = _numbers(self.get("CineRate"))[:1]
-        for step in (*steps_ms, 1000 / rate[rate > 0]):
-            if count > 1 and step.size and np.isfinite(step).all() and (step > 0).all():
-                return np.asarray(np.r_[0, np.broadcast_to(step, count - 1).cumsum()] / 1000)
-        return None
+        pair = _positive_pair(self.get("PixelAspectRatio"))
+        return pair and pair[0] / pair[1]
 
     def heart_rate_bpm(self) -> float | None:
         """The rate that the scanner showed."""
-        rate = _numbers(self.get("HeartRate"))
-        return float(rate[0]) if rate.size and 20 <= rate[0] <= 300 else None
+        rate = self.number("HeartRate")
+        return rate if rate and 20 <= rate <= 300 else None
+
+    def _image_scale(self) -> Scale:
+        """Pixel Spacing, of the functional groups or the image. Exactly 1 is a placeholder."""
+        stated = self.per_frame("PixelMeasuresSequence", "PixelSpacing")
+        spacings = [_positive_pair(each) for each in stated or [self.get("PixelSpacing")]]
+        if None in spacings or spacings[0] == (1, 1):
+            return Scale()
+        return Scale(note=_TWO_SCALES) if _differ(spacings) else Scale(spacings[0])
 
     def _regions(self) -> list[Region]:
         return [Region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
 
 
-def read_header(path: Path) -> DicomHeader:
-    """Read a DICOM file up to its pixels, leaving large private elements on disk."""
-    return DicomHeader(pydicom.dcmread(path, defer_size=2**16, stop_before_pixels=True, force=True))
+def read_header(file: BinaryIO) -> DicomHeader:
+    """Read a DICOM file up to its pixels. Large elements stay in it, so it must stay open."""
+    file.seek(0)
+    return DicomHeader(pydicom.dcmread(file, defer_size=2**16, stop_before_pixels=True, force=True))
+
+
+def _differ(spacings: list[Any]) -> bool:
+    """Whether scales differ by more than rounding explains."""
+    return bool(spacings) and bool((np.max(spacings, 0) > np.min(spacings, 0) * _SAME_SCALE).any())
 
 
 def _apart(one: Region, other: Region) -> bool:
@@ -172,13 +239,24 @@ def _apart(one: Region, other: Region) -> bool:
 
 def _value(dataset: Dataset, keyword: str) -> Any:
     try:
-        value = dataset.get(keyword)
+        # Looking up by tag, and only what is there, is much quicker than `dataset.get`.
+        tag = _tag(keyword)
+        value = dataset[tag].value if tag in dataset.keys() else None  # noqa: SIM118
     except Exception:  # pydicom raises many types for a malformed element.
         return None
     return None if value == "" else value
 
 
-def _numbers(value: Any) -> Array:
+def _text(dataset: Dataset, keyword: str) -> str | None:
+    value = _value(dataset, keyword)
+    if value is None or isinstance(value, bytes):
+        return None
+    text = "\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)
+    return text.strip(" \0") or None
+
+
+def numbers(value: Any) -> Array:
+    """An element's values as floats; empty where it is absent or holds no numbers."""
     try:
         return np.array([] if value is None else value, float).ravel()
     except (TypeError, ValueError):
@@ -186,7 +264,7 @@ def _numbers(value: Any) -> Array:
 
 
 def _positive_pair(value: Any) -> Spacing | None:
-    pair = _numbers(value)
+    pair = numbers(value)
     if len(pair) == 2 and all(0 < each < math.inf for each in pair):
         return float(pair[0]), float(pair[1])
     return None
