@@ -1,14 +1,17 @@
 """The RNMF paper's Figures 2, 3 and 5, as the frames of one video."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.clip import Clip
+from apical.core.segmentation import Segmentation
 from apical.core.valve import Valve
 from apical.draw.paint import COLOURS, WHITE, plot, write
+from apical.draw.scene import shown_frames
 from apical.valve.continuity import stretches
 from apical.valve.decompose import decompose
 from apical.valve.rnmf import rnmf
@@ -18,14 +21,21 @@ from apical.valve.window import as_matrix
 _ROWS, _STRETCH_FRAMES = 224, 200
 
 
-def decomposition_frames(clip: Clip, sector: Array, valve: Valve) -> Iterator[Array]:
-    """The clip beside the sparse term and plain NMF's residual; its three parts; and H."""
+def decomposition_frames(
+    clip: Clip, sector: Array, valve: Valve, anatomy: Segmentation | None = None
+) -> Iterator[Array]:
+    """The clip beside the sparse term and plain NMF's residual; its three parts; and H.
+
+    Only what may be shown is decomposed, so no panel can hold more than the stored cine does.
+    """
+    safe = shown_frames(clip, sector, anatomy, valve)
     view = SectorView(clip, sector, _ROWS)
     corners = (np.reshape(valve.window, (2, 2)) - view.box[:2]) / view.step
     row0, col0 = corners[0].clip(0, np.subtract(view.shape, 2)).astype(int).tolist()
     row1, col1 = np.ceil(corners[1]).clip((row0 + 2, col0 + 2), view.shape).astype(int).tolist()
     for part in stretches(len(clip.frames), _STRETCH_FRAMES):
-        frames = view.frames(part)
+        shown = np.stack([safe(index) for index in range(len(clip.frames))[part]])
+        frames = replace(view, clip=replace(clip, frames=shown, times_s=None)).frames()
         parts = decompose(frames, (row0, col0, row1, col1))
         plain = rnmf(as_matrix(frames), len(parts.first.H), sparsity=np.inf)
         panels = {

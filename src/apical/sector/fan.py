@@ -3,11 +3,16 @@
 import cv2
 import numpy as np
 
-from apical.core.arrays import Array, spread_indices
+from apical.core.arrays import Array, bounding_box, box_slices, spread_indices
+from apical.sector.hull import disc, filled_hull, resized
+from apical.sector.tissue import grey_change, is_ultrasound, moving_tissue, sketches
 
 _SAMPLED_FRAMES = 12
 _WORKING_SIZE = 256
 _FRAMES_TO_TRUST_MOTION = 4
+_BOX_LIKE, _SCREEN_LIKE = 0.88, 0.7
+"""A shape that fills these shares of its bounding box, or of the frame, may be a whole screen."""
+_LEAST_BACKGROUND = 0.2
 
 
 def find_sector(frames: Array) -> Array:
@@ -19,7 +24,7 @@ def find_sector(frames: Array) -> Array:
     shape = frames.shape[1:]
     step = max(1, round(max(shape) / _WORKING_SIZE))
     size = (max(1, shape[1] // step), max(1, shape[0] // step))
-    chosen = spread_indices(len(frames), _SAMPLED_FRAMES)
+    chosen, sketched = _ultrasound_sample(frames)
     small = np.stack([_shrunk(frames[index], step, size) for index in chosen])
     brightest, darkest = small.max(axis=0), small.min(axis=0)
     background = _background_grey(brightest, darkest)
@@ -34,9 +39,55 @@ def find_sector(frames: Array) -> Array:
         body = _largest_body(lit & ~_flat(brightest, darkest), enough=0.02)
     if body is None:
         return np.ones(shape, bool)
-    if len(chosen) > 1:
-        return _hull_mask(body, shape) & ~_enlarged(graphics.view(np.uint8) * np.uint8(255), shape)
-    return _hull_mask(body, shape)
+    fan = filled_hull(body)
+    if len(chosen) == 1:
+        return resized(fan, shape)
+    return resized(_without_noisy_background(fan, small, sketched, graphics), shape) & ~resized(
+        graphics, shape
+    )
+
+
+def fan_outline(sector: Array) -> Array:
+    """The sector without the holes and notches that lettering leaves in it."""
+    return filled_hull(sector)
+
+
+def _ultrasound_sample(frames: Array) -> tuple[Array, Array]:
+    """The indices and sketches of frames spread over the clip, less slides and blank frames."""
+    chosen = spread_indices(len(frames), _SAMPLED_FRAMES)
+    sketched = sketches(frames[index] for index in chosen)
+    if len(chosen) >= _FRAMES_TO_TRUST_MOTION and (kept := is_ultrasound(sketched)).sum() > 1:
+        return chosen[kept], sketched[kept]
+    return chosen, sketched
+
+
+def _without_noisy_background(fan: Array, small: Array, sketched: Array, graphics: Array) -> Array:
+    """The fan within a "fan" that is really a whole screen, on which noise or a fade moves all.
+
+    Much of a screen has one grey once time is averaged out. A picture that was cropped to its
+    tissue has no such grey, and is kept whole.
+    """
+    box = bounding_box(fan)
+    if box is None or (fan[box_slices(box)].mean() < _BOX_LIKE and fan.mean() < _SCREEN_LIKE):
+        return fan
+    mean = cv2.blur(small.mean(0, dtype=np.float32), (3, 3))
+    counts = np.convolve(
+        np.bincount(np.rint(mean[fan]).astype(int), minlength=3), (1, 1, 1), "same"
+    )
+    plain = fan & (np.abs(mean - counts.argmax()) <= 1.5)
+    if plain.sum() < _LEAST_BACKGROUND * fan.sum():
+        return fan
+    change = cv2.blur(grey_change(small), (3, 3))
+    noise = np.median(change[plain])
+    lit = np.abs(mean - np.median(mean[plain])) > 1 + 0.25 * noise
+    # On a screen that shakes, lettering and banners change too, but far from what tissue does.
+    tissue = moving_tissue(sketched).view(np.uint8)
+    if tissue.mean() > 0.6 * fan.mean():
+        return fan
+    if tissue.any():
+        lit &= resized(cv2.dilate(tissue, disc(max(tissue.shape) // 16)).view(bool), lit.shape)
+    body = _largest_body(lit & (change > 1 + 1.3 * noise) & ~graphics, enough=0.05)
+    return fan if body is None else filled_hull(body)
 
 
 def _graphics(first: Array, later: Array, step: int, size: tuple[int, int]) -> Array:
@@ -83,33 +134,18 @@ def _moving(brightest: Array, darkest: Array) -> Array:
 
 def _largest_body(mask: Array, *, enough: float) -> Array | None:
     """The largest thick part of a mask, with the thick parts that lie in or against its hull."""
-    radius = max(1, round(max(mask.shape) / 80))
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    kernel = disc(max(1, round(max(mask.shape) / 80)))
     dense = cv2.medianBlur(mask.astype(np.uint8), 3)
-    thick = cv2.morphologyEx(dense, cv2.MORPH_OPEN, disc)
+    thick = cv2.morphologyEx(dense, cv2.MORPH_OPEN, kernel)
     count, parts, stats, _ = cv2.connectedComponentsWithStats(thick, connectivity=4)
     areas = stats[1:, cv2.CC_STAT_AREA]
     if count < 2 or areas.max() < enough * mask.size:
         return None
     body = parts == 1 + areas.argmax()
-    touching = np.unique(parts[_hull_mask(body, mask.shape)])
+    touching = np.unique(parts[filled_hull(body)])
     solid = stats[:, cv2.CC_STAT_AREA] > 0.25 * areas.max()
     wide = stats[:, cv2.CC_STAT_WIDTH] > 4 * stats[:, cv2.CC_STAT_HEIGHT]
     kept = np.union1d(touching, np.flatnonzero(solid & ~wide))
     core = np.isin(parts, kept[kept > 0]).astype(np.uint8)
     # Opening blunted the fan's tip and corners; give them back.
-    return cv2.bitwise_and(cv2.dilate(core, disc), dense) > 0
-
-
-def _hull_mask(body: Array, shape: tuple[int, ...]) -> Array:
-    """The convex hull of a small mask, filled on a grid of `shape`."""
-    contours, _ = cv2.findContours(
-        body.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    hull = np.zeros(body.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(contours)), 255)
-    return _enlarged(hull, shape)
-
-
-def _enlarged(mask: Array, shape: tuple[int, ...]) -> Array:
-    return np.asarray(cv2.resize(mask, (shape[1], shape[0])) > 127)
+    return cv2.bitwise_and(cv2.dilate(core, kernel), dense) > 0
