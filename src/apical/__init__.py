@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from apical.assess.study import Study
     from apical.core.clip import Clip
     from apical.core.errors import ApicalError
     from apical.core.measurement import Beat, Measurement
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
     from apical.io.read import read
     from apical.pipeline.analysis import Analysis
     from apical.pipeline.analyze import analyze
+    from apical.pipeline.study import analyze_study
     from apical.valve.rnmf import rnmf
     from apical.valve.segment import paper_method, segment_valve
     from apical.ventricle.segment import segment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Analysis",
     "ApicalError",
@@ -28,8 +30,10 @@ __all__ = [
     "Clip",
     "Measurement",
     "Segmentation",
+    "Study",
     "Valve",
     "analyze",
+    "analyze_study",
     "paper_method",
     "read",
     "rnmf",
@@ -44,7 +48,9 @@ _HOMES = {
     "Measurement": "core.measurement",
     "Segmentation": "core.segmentation",
     "Valve": "core.valve",
+    "Study": "assess.study",
     "analyze": "pipeline.analyze",
+    "analyze_study": "pipeline.study",
     "paper_method": "valve.segment",
     "read": "io.read",
     "rnmf": "valve.rnmf",

@@ -1,20 +1,25 @@
 """The same jobs on Dask workers, which must see the same paths."""
 
 import multiprocessing
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import pebble
+
 from apical.batch.job import Job, run_job
-from apical.batch.workers import Crew, start_pool
+from apical.batch.workers import Workers, start_pool
 from apical.core.errors import ApicalError
-from apical.store.ledger import Record
+from apical.store.entries import Record
 
 _per_thread = threading.local()
+_MOST_WAIT_S = 60.0
 
 
 @contextmanager
-def cluster_crew(address: str, timeout_s: float) -> Iterator[Crew]:
+def cluster_workers(address: str, timeout_s: float) -> Iterator[Workers]:
     """A Dask scheduler's workers. It runs a job again elsewhere if its worker is lost."""
     try:
         from distributed import Client
@@ -24,11 +29,24 @@ def cluster_crew(address: str, timeout_s: float) -> Iterator[Crew]:
         client = Client(address, timeout="10s", set_as_default=False)
     except (OSError, ValueError):
         raise ApicalError("no Dask scheduler answers at that address") from None
-    with client, client.get_executor(pure=False) as executor:
-        yield Crew(
-            lambda job: executor.submit(_run_apart, _Unnamed(job), timeout_s),
-            lambda: 2 * max(1, sum(client.nthreads().values())),
-        )
+
+    def capacity() -> int:
+        """Twice the workers' threads. With none, wait a while for one, and say so."""
+        patience, started = min(timeout_s, _MOST_WAIT_S), time.monotonic()
+        if not client.nthreads():
+            print(
+                f"The Dask scheduler has no workers; waiting {patience:.0f} s for one.",
+                file=sys.stderr,
+            )
+        while not (threads := sum(client.nthreads().values())):
+            if time.monotonic() - started > patience:
+                raise ApicalError("the Dask scheduler has no workers; start some, and run again")
+            time.sleep(0.2)
+        return 2 * int(threads)
+
+    with client:
+        executor = client.get_executor(pure=False)
+        yield Workers(lambda job: executor.submit(_run_apart, _Unnamed(job), timeout_s), capacity)
 
 
 class _Unnamed:
@@ -43,11 +61,26 @@ def _run_apart(unnamed: _Unnamed, timeout_s: float) -> Record:
     job = unnamed.job
     if not job.out.is_dir():
         raise ApicalError("a Dask worker cannot see the output folder; share it at the same path")
-    if not hasattr(_per_thread, "pool"):
-        multiprocessing.current_process().daemon = False  # A daemon may have no children.
-        _per_thread.pool = start_pool(1, 1)
+    multiprocessing.current_process().daemon = False  # A daemon may have no children.
     try:
-        record: Record = _per_thread.pool.schedule(run_job, [job], timeout=timeout_s).result()
+        try:
+            return _in_child(job, timeout_s)
+        except (RuntimeError, pebble.ProcessExpired):
+            # A child that died while it was idle leaves its pool broken, through no fault of this
+            # clip. So the clip gets one more try, in a new pool.
+            return _in_child(job, timeout_s)
+    except TimeoutError:
+        raise
     except OSError as error:
         raise type(error)(error.errno, error.strerror) from None
+
+
+def _in_child(job: Job, timeout_s: float) -> Record:
+    pool = vars(_per_thread).pop("pool", None) or start_pool(1, 1)
+    try:
+        record: Record = pool.schedule(run_job, [job], timeout=timeout_s).result()
+    except BaseException:
+        pool.stop()
+        raise
+    _per_thread.pool = pool
     return record

@@ -1,76 +1,164 @@
-"""Sort a file by its first bytes and its header, without decoding a pixel."""
+"""Bring the ledger's list of files up to date, from their headers and without decoding a pixel."""
 
-import hashlib
-import os
-import re
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from apical.core.errors import STILL, ApicalError, RefusedError
-from apical.io.kinds import file_kind, pictures_in, plain_errors, read_head
-from apical.store.layout import opaque_id
-from apical.store.ledger import Entry
+from apical.batch.manifest import Manifest
+from apical.batch.walk import source_text
+from apical.core.errors import ApicalError
+from apical.io.facts import file_facts
+from apical.io.sources import content_digest, source_exists, source_stamp
+from apical.store.entries import Entry, Said
+from apical.store.layout import ID_LENGTH, opaque_id
+from apical.store.ledger import Ledger
+from apical.store.private import patient_tag, seal, unseal
+
+_MANIFEST_TEXTS = ("study", "columns")
 
 
-def inspect(path: Path, key: str, known: Entry | None) -> Entry:
-    """A file's entry: the known one if it has not changed; with no status if it may be a cine."""
-    try:
-        stats = [part.stat() for part in _parts(path)]
-        stamp = opaque_id([(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats])
-    except OSError as error:
-        return unopened(key, error)
-    if known and known.stamp == stamp:
-        return known
-    entry = Entry(key, stamp)
-    try:
-        kind = "frames" if path.is_dir() else file_kind(path, read_head(path))
-        if kind == "dicom":
-            return _from_header(path, entry)
-        return (
-            entry._replace(status="refused", reason=STILL, frames=1) if kind == "still" else entry
+def place_of(path: Path) -> str:
+    """The ledger's key for a path."""
+    return opaque_id(source_text(path))
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Works out each file's entry."""
+
+    ledger: Ledger
+    manifest: Manifest | None
+    manifest_is_new: bool
+    """This run was given a manifest or told to forget it, so earlier rows no longer stand."""
+    study_by_folder: bool
+    identify: bool
+
+    def entries(self, path: Path) -> tuple[Entry, list[Entry]]:
+        """The file's entry, and all that must be stored because of it."""
+        known = self.ledger.entry(place_of(path))
+        texts = (unseal(known.sealed) if known else None) or {}
+        entry, identity = self._inspected(
+            path, known if texts and (not self.identify or "identity" in texts) else None
         )
-    except RefusedError as refusal:
-        return entry._replace(status="refused", reason=str(refusal))
-    except ApicalError as error:
-        return Entry(key, None, "failed", str(error))
+        replaced = []
+        if known and entry is not known:
+            entry = self._successor(path, known, entry)
+            if entry.number is None:
+                replaced, known, texts = [known._replace(current=False)], None, {}
+        texts["source"] = source_text(path)
+        if identity is not None and (self.identify or "identity" in texts):
+            texts["identity"] = identity
+        entry = self._described(path, entry, known, texts)
+        return entry, replaced + ([entry] if entry != known else [])
 
-
-def unopened(key: str, error: OSError) -> Entry:
-    """The entry of a file that is missing or barred."""
-    return Entry(key, None, "failed", f"cannot open the file: {error.strerror}")
-
-
-def content_digest(path: Path) -> str:
-    """The SHA-256 of all that the clip is read from."""
-    digest = hashlib.sha256()
-    for part in _parts(path):
-        with part.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
-
-
-def _parts(path: Path) -> list[Path]:
-    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
-        return pictures_in(path)
-    if path.suffix.lower() == ".mhd" and path.is_file():
-        with path.open("rb") as file:
-            named = re.search(rb"ElementDataFile *= *([^\r\n\0]+)", file.read(2**16))
-        if named and (pixels := path.parent / os.fsdecode(named[1].strip())).is_file():
-            return [path, pixels]
-    return [path]
-
-
-def _from_header(path: Path, entry: Entry) -> Entry:
-    from apical.io.dicom_header import read_header
-
-    with plain_errors("dicom"):
-        header = read_header(path)
-        instance, study = (header.get(name) for name in ("SOPInstanceUID", "StudyInstanceUID"))
-        entry = entry._replace(
-            instance=instance and opaque_id(str(instance)),
-            own_study=study and opaque_id(str(study)),
-        )
+    def _inspected(self, path: Path, known: Entry | None) -> tuple[Entry, dict[str, Any] | None]:
+        """The known entry if the file has not changed; else a new one, and who the patient is."""
         try:
-            entry, refusal = entry._replace(frames=header.shape()[0]), header.refusal()
-        except RefusedError as error:
-            refusal = str(error)
-    return entry._replace(status="refused", reason=refusal) if refusal else entry
+            entry = Entry(place_of(path), stamp=opaque_id(source_stamp(path)))
+            if known and known.stamp == entry.stamp:
+                return known, None
+            facts = file_facts(path)
+        except OSError as error:
+            return unopened(Entry(place_of(path)), error), None
+        except ApicalError as error:
+            return Entry(place_of(path), status="failed", reason=str(error)), None
+        marks = [
+            patient_tag(each) for each in (facts.patient_id, facts.patient_name, facts.birth_date)
+        ]
+        header = {"patient": marks, "stage": facts.stage, **asdict(facts.body)}
+        entry = entry._replace(
+            status="refused" if facts.refusal else None,
+            reason=facts.refusal or "",
+            frames=facts.frames,
+            instance=facts.instance_uid and opaque_id(facts.instance_uid),
+            own_study=facts.study_uid and opaque_id(facts.study_uid),
+            header=json.dumps({name: value for name, value in header.items() if value}),
+        )
+        return entry, {
+            name: getattr(facts, name) for name in ("patient_id", "study_date", "accession")
+        }
+
+    def _successor(self, path: Path, known: Entry, entry: Entry) -> Entry:
+        """The new entry, with the known one's number if it is that file still or again.
+
+        Another disc may hold another recording at the same path, and then both keep a row.
+        """
+        clip = self.ledger.clip(known.clip_id)
+        if entry.stamp == known.stamp is not None:
+            entry = entry._replace(digest=known.digest, clip_id=known.clip_id)
+        elif clip and clip.stored and not entry.status:
+            entry = identified(path, entry)
+        if entry.status == "failed" and clip and clip.stored and not source_exists(path):
+            return known
+        patients = [json.loads(each.header).get("patient") for each in (known, entry)]
+        if known.instance:
+            same = (known.instance, known.own_study) == (entry.instance, entry.own_study)
+            same = same and patients[0] in (None, patients[1])
+            same = same or (entry.status == "failed" and not (clip and clip.stored))
+        else:
+            same = not (clip and clip.stored) or known.clip_id == entry.clip_id
+        return entry._replace(number=known.number) if same else entry
+
+    def _described(
+        self, path: Path, entry: Entry, known: Entry | None, texts: dict[str, Any]
+    ) -> Entry:
+        """The entry with what the manifest says of it, or else with what one said before."""
+        said = Said.from_text(known.said) if known and not self.manifest_is_new else Said()
+        if self.manifest_is_new:
+            texts = {name: each for name, each in texts.items() if name not in _MANIFEST_TEXTS}
+        if (
+            self.manifest
+            and (self.manifest_is_new or not known)
+            and (line := self.manifest.line(path))
+        ):
+            said, texts = line.said, texts | {"study": line.study, "columns": line.columns}
+        folder = opaque_id(("folder", source_text(path.parent))) if self.study_by_folder else None
+        return entry._replace(
+            named_study=said.study or folder, said=said.as_text(), sealed=seal(texts)
+        )
+
+
+def identified(path: Path, entry: Entry) -> Entry:
+    """The entry with the checksum of its file, which names its clip."""
+    try:
+        digest = entry.digest or content_digest(path)
+    except OSError as error:
+        return unopened(entry, error)
+    return entry._replace(digest=digest, clip_id=digest[:ID_LENGTH])
+
+
+def unopened(entry: Entry, error: OSError) -> Entry:
+    """The entry of a file that is missing or barred."""
+    return entry._replace(
+        stamp=None, status="failed", reason=f"cannot open the file: {error.strerror}"
+    )
+
+
+def forget_departed(ledger: Ledger, inputs: Collection[str]) -> None:
+    """Drop the rows of files that have moved, and of those that are gone and were no recording.
+
+    A heart clip or a DICOM file keeps its row when it is gone, since its disc may just be out.
+    """
+
+    def departed(entry: Entry) -> bool:
+        if not entry.current:
+            return True
+        if entry.place in inputs:
+            return False
+        source = (unseal(entry.sealed) or {}).get("source")
+        if source is None:
+            return entry.place == entry.clip_id  # A folder that was adopted has no path.
+        now_a_frame = place_of(Path(source).parent) in inputs
+        # A name that was escaped cannot be looked up.
+        return now_a_frame or not ("\\x" in source or source_exists(Path(source)))
+
+    def superfluous(entries: Iterable[Entry]) -> Iterable[int | None]:
+        for entry in filter(departed, entries):
+            clip = ledger.clip(entry.clip_id)
+            recording = entry.instance or (clip and clip.stored)
+            if not recording or not all(map(departed, ledger.copies_of(entry))):
+                yield entry.number
+
+    ledger.forget(list(superfluous(ledger.entries())))

@@ -1,14 +1,19 @@
 """One clip's work, as a worker process does it. Heavy imports happen there, on first use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apical import __version__
-from apical.core.errors import ApicalError, LaterReleaseError, RefusedError
+from apical.core import views
+from apical.core.errors import ApicalError, LaterReleaseError, RefusedError, TransientError
 from apical.core.settings import Settings
 from apical.store import layout
-from apical.store.ledger import Record
+from apical.store.entries import Record
+from apical.ventricle.card import read_card
+
+if TYPE_CHECKING:
+    from apical.store.clip import StoredClip
 
 
 @dataclass(frozen=True)
@@ -20,24 +25,19 @@ class Job:
     clip_id: str
     settings: Settings
     model: Path | None
-    model_sha256: str | None
+    model_identity: str | None
+    """None where no model is used."""
     device: str
+    in_full: bool = False
+    """Outline the clip and keep all of its files, whatever view it shows."""
+    version: str = __version__
 
     @property
-    def provenance(self) -> dict[str, Any]:
-        """All that decides the result, apart from the file, as `result.json` gives it."""
-        spacing = self.settings.spacing_mm
-        settings = vars(self.settings) | {"spacing_mm": spacing and list(spacing)}
-        return {
-            "apical_version": __version__,
-            "model_sha256": self.model_sha256,
-            "settings": settings,
-        }
-
-    @property
-    def recipe(self) -> str:
-        """The provenance in short."""
-        return layout.opaque_id(self.provenance)
+    def made_from(self) -> str:
+        """A hash of all that decides the observation, apart from the file."""
+        return layout.opaque_id(
+            layout.OBSERVATION_VERSION, self.model_identity, vars(self.settings)
+        )
 
     @property
     def folder(self) -> Path:
@@ -47,45 +47,91 @@ class Job:
 
 def run_job(job: Job) -> Record:
     """Analyse a clip and write its folder. Raises `OSError` where that cannot be written."""
-    from apical.io.read import read
-    from apical.pipeline.analyze import analyze
-    from apical.report.outputs import remove_outputs, write_outputs
-    from apical.store.corrections import Corrections
-    from apical.store.result import read_result
-    from apical.store.review import Review
-    from apical.ventricle.model import load_model
+    from apical.report.outputs import remove_outputs
+    from apical.store.clip import open_clip
+    from apical.store.records import record_of
 
+    provenance = _provenance(job)
     try:
-        earlier = Review(read_result(job.folder), Corrections())
+        earlier = open_clip(job.folder)
     except LaterReleaseError as error:
-        return Record("failed", str(error))
+        return Record("failed", str(error), try_again=True)
     except ApicalError:
         earlier = None
-    if earlier and earlier.result.provenance == job.provenance:
-        return earlier.record()
-    settings = job.settings
-    if not settings.unsupervised:
-        load_model(job.model, job.device)  # A fault here is the whole run's, and stops it.
+    if earlier and earlier.result.provenance["made_from"] == job.made_from and not job.in_full:
+        return record_of(earlier)
+    corrected = (job.folder / layout.CORRECTIONS).exists()
     try:
-        clip = read(job.source, only_measurable=True)
-        analysis = analyze(
-            clip,
-            view=settings.view,
-            spacing_mm=settings.spacing_mm,
-            fps=settings.fps,
-            unsupervised=settings.unsupervised,
-            model=job.model,
-            device=job.device,
-        )
+        _analyse(replace(job, in_full=job.in_full or corrected), provenance, earlier)
+    except RefusedError as refusal:
+        if not (earlier and corrected):
+            remove_outputs(job.folder)
+            row = {"findings": getattr(refusal, "codes", "unsuitable")}
+            return Record("refused", str(refusal), row)
     except ApicalError as error:
-        record = Record("refused" if isinstance(error, RefusedError) else "failed", str(error))
-    else:
-        if analysis.measurement:
-            return write_outputs(analysis, job.out, job.clip_id, job.provenance)
-        record = Record("refused", analysis.reason, {"frames": len(clip.frames)})
-    if record.status == "refused":
-        if earlier and (job.folder / layout.CORRECTIONS).exists():
+        if not earlier:
+            return Record("failed", str(error), try_again=isinstance(error, TransientError))
+        return replace(record_of(earlier), try_again=True)
+    return _reported(job.folder)
+
+
+class _NoHeart(RefusedError):
+    """The clip shows no heart, so nothing of it is stored."""
+
+    def __init__(self, reason: str, codes: str) -> None:
+        super().__init__(reason)
+        self.codes = codes
+
+
+def _analyse(job: Job, provenance: dict[str, Any], earlier: "StoredClip | None") -> None:
+    from apical.assess.clip import assess
+    from apical.core.findings import codes
+    from apical.pipeline.analyze import observe_source
+    from apical.report.outputs import write_outputs
+
+    observed = observe_source(
+        job.source, job.settings, job.model, job.device, in_full=job.in_full, scratch=job.out
+    )
+    automatic, odds = assess(observed.observation), observed.observation.view_odds
+    if automatic.status == "refused":
+        if earlier and earlier.log.revision and earlier.automatic.reported:
             # A person has looked at this clip, which outweighs a later refusal.
-            return earlier.record()
-        remove_outputs(job.folder)
-    return record
+            return
+        if not job.in_full and odds is not None and odds[views.NOT_A_HEART] > 0.8:
+            raise _NoHeart(automatic.reason, codes(automatic.findings))
+    whole = job.in_full or automatic.status != "refused"
+    write_outputs(observed, automatic, job.folder, provenance, whole=whole)
+
+
+def _reported(folder: Path) -> Record:
+    """The rows of a folder that was just written, once its report is written too."""
+    from apical.report.clip_files import write_clip_files
+    from apical.store.clip import open_clip
+    from apical.store.records import record_of
+
+    try:
+        clip = open_clip(folder)
+        write_clip_files(clip)
+    except ApicalError as error:
+        return Record("failed", str(error), stored=True)
+    return replace(record_of(clip), reported=True)
+
+
+def _provenance(job: Job) -> dict[str, Any]:
+    """What `result.json` says of its making. A fault here is the whole run's, and stops it."""
+    from apical.ventricle.model import load_model
+
+    card = None if job.settings.unsupervised else read_card(job.model)
+    if job.version != __version__ or job.model_identity != (card and card.identity):
+        raise ApicalError(
+            "a worker has another release of Apical or another model; give all workers the same"
+        )
+    if card:
+        load_model(job.model, job.device)
+    spacing = job.settings.spacing_mm
+    return {
+        "apical_version": __version__,
+        "model_sha256": card and card.sha256,
+        "settings": vars(job.settings) | {"spacing_mm": spacing and list(spacing)},
+        "made_from": job.made_from,
+    }

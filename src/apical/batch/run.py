@@ -1,48 +1,35 @@
 """A whole run: list the files, sort them by header, analyse what is left, write the tables."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from apical.batch.inventory import content_digest, inspect, unopened
+from apical.batch.inventory import Inventory, forget_departed, identified, place_of
 from apical.batch.job import Job
-from apical.batch.manifest import Facts, Manifest
-from apical.batch.walk import absolute, source_text, walk
-from apical.batch.workers import Crew, available_cores, local_crew
-from apical.core.errors import ApicalError
-from apical.core.settings import Settings
+from apical.batch.manifest import Manifest
+from apical.batch.options import Options
+from apical.batch.walk import absolute, walk
+from apical.batch.workers import Workers, available_cores, local_workers
+from apical.core.errors import ApicalError, UnwrittenError
 from apical.io.atomic import PARTIAL_PREFIX
+from apical.io.sources import source_exists
 from apical.store import layout
+from apical.store.entries import Entry, Said
 from apical.store.ledger import Ledger, open_ledger
-from apical.store.listing import file_rows, settle
+from apical.store.listing import Listing
+from apical.store.private import seal, unseal
 from apical.ventricle.card import read_card
 
 Progress = Callable[[str, int, int], None]
 """Told a stage's name, how much of it is done, and its size."""
 _PAGE, _ROWS_SHOWN = 500, 20
-
-
-@dataclass(frozen=True)
-class Options:
-    """A run's choices beyond each clip's settings."""
-
-    settings: Settings = field(default_factory=Settings)
-    model: Path | None = None
-    device: str = "cpu"
-    manifest: Path | None = None
-    study_by_folder: bool = False
-    numbered_frames: bool = False
-    dicom_sr: bool = False
-    workers: int | None = None
-    scheduler: str | None = None
-    timeout_s: float = 900.0
 
 
 @dataclass(frozen=True)
@@ -52,86 +39,112 @@ class Summary:
     counts: Counter[str]
     analysed: int
     """How many clips this run worked on."""
-    rows: list[dict[str, object]]
+    rows: list[dict[str, Any]]
     """Every row of a small run, and a large one's first failures."""
+    remarks: list[str]
+    """What the user should know, such as a manifest's row that matched nothing."""
+    unwritten: str | None
+    """Which outputs could not be written, and why."""
 
 
 def analyze_files(
     inputs: Sequence[Path], out: Path, options: Options, progress: Progress = lambda *_: None
 ) -> Summary:
     """Bring `out` up to date with the inputs. Whatever stops it, the same call finishes the job."""
-    manifest = Manifest(options.manifest) if options.manifest else None
+    manifest = Manifest.read(options.manifest) if options.manifest else None
     inputs = inputs or (manifest.paths() if manifest else [])
-    if not any(os.path.lexists(path) for path in inputs):
+    if not any(path.is_symlink() or source_exists(path) for path in inputs):
         raise ApicalError("found no such file or folder; check the path")
     if any(path.resolve() == out.resolve() for path in inputs):
         raise ApicalError("the output folder is also an input; choose another")
     if out.exists() and not out.is_dir():
         raise ApicalError("the output is a file; give a folder")
-    out, checksum = absolute(out), _model_checksum(options)
+    out, model_identity = absolute(out), _model_identity(options)
     with _claimed(out), open_ledger(out, create=True) as ledger:
-        run = _Run(ledger, options, manifest, checksum, progress)
-        run.list_files(inputs)
-        analysed = run.analyse(run.take_inventory())
-
-        from apical.report.publish import publish
-
-        progress("Writing the tables", 0, 1)
-        settle(ledger)
-        publish(ledger, dicom_sr=options.dicom_sr)
-        ours = "key IN (SELECT key FROM inputs)"
-        counts = Counter(row[0] for row in ledger.sql(f"SELECT status FROM listing WHERE {ours}"))
-        shown = ours if counts.total() <= _ROWS_SHOWN else f"{ours} AND status = 'failed'"
+        progress("Listing the files", 0, 1)
+        # As text, since half a million Path objects would take ten times the memory.
+        paths = {str(path) for path in walk(inputs, numbered_frames=options.numbered_frames)}
+        paths |= set(map(str, manifest.check(map(Path, paths)) if manifest else ()))
+        remarks = list(manifest.remarks) if manifest else []
+        if ledger.remembered("identify") and not options.identify:
+            remarks.append("without --identify, studies.csv no longer names the patients")
+        run = _Run(ledger, options, model_identity, progress)
+        analysed = run.analyse(
+            run.take_inventory(sorted(paths), _inventory(ledger, options, manifest))
+        )
+        places = {place_of(Path(path)) for path in paths}
+        unwritten = _finish(ledger, places, progress)
+        listing = Listing(ledger)
+        statuses = [pair for pair in listing.statuses() if pair[0] in places]
+        few = len(statuses) <= _ROWS_SHOWN
+        shown = [place for place, status in statuses if few or status == "failed"][:_ROWS_SHOWN]
+        rows = sorted(map(listing.file_at, shown), key=lambda row: row["file"])
         return Summary(
-            counts, analysed, list(file_rows(ledger, shown, f"rowid LIMIT {_ROWS_SHOWN}"))
+            Counter(status for _, status in statuses), analysed, rows, remarks, unwritten
         )
 
 
-@dataclass(frozen=True)
+def _inventory(ledger: Ledger, options: Options, manifest: Manifest | None) -> Inventory:
+    """Remember this run's choices, and fill in from earlier runs those that it leaves open."""
+    choices = {"study_by_folder": options.study_by_folder, "dicom_sr": options.dicom_sr}
+    ledger.remember(
+        **{k: v for k, v in choices.items() if v is not None}, identify=options.identify
+    )
+    if is_new := bool(manifest or options.forget_manifest):
+        ledger.remember(manifest=manifest and seal(manifest.as_json()))
+    elif earlier := unseal(ledger.remembered("manifest")):
+        manifest = Manifest.from_json(earlier)
+    by_folder = bool(ledger.remembered("study_by_folder"))
+    return Inventory(ledger, manifest, is_new, by_folder, options.identify)
+
+
+def _finish(ledger: Ledger, places: set[str], progress: Progress) -> str | None:
+    """Tidy the ledger and write the tables; return what could not be written."""
+    from apical.report.publish import publish
+    from apical.store.following import adopt_folders, follow_folders
+    from apical.store.studies import refresh_studies
+
+    progress("Writing the tables", 0, 1)
+    adopt_folders(ledger)
+    forget_departed(ledger, places)
+    follow_folders(ledger)
+    refresh_studies(ledger, fix_ids=True)
+    try:
+        publish(ledger, progress)
+    except UnwrittenError as error:
+        return str(error)
+    finally:
+        ledger.keep_copy()
+    return None
+
+
 class _Run:
-    ledger: Ledger
-    options: Options
-    manifest: Manifest | None
-    model_sha256: str | None
-    progress: Progress
+    def __init__(
+        self, ledger: Ledger, options: Options, model_identity: str | None, progress: Progress
+    ) -> None:
+        self.ledger, self.options, self.progress = ledger, options, progress
+        self._model = (options.model and options.model.resolve(), model_identity, options.device)
+        self._taken: set[str] = set()
 
-    def list_files(self, inputs: Sequence[Path]) -> None:
-        paths = walk(inputs, numbered_frames=self.options.numbered_frames)
-        paths = self.manifest.matched(paths) if self.manifest else paths
-        for table in ("inputs", "pending"):
-            self.ledger.sql(f"CREATE TEMP TABLE {table} (path BLOB PRIMARY KEY, key TEXT)")
-        self.ledger.sql("CREATE TEMP TABLE claimed (clip_id TEXT PRIMARY KEY)")
-        self.progress("Listing the files", 0, 1)
-        self.ledger.sql_each(
-            "INSERT OR IGNORE INTO inputs VALUES (?, ?)",
-            ((os.fsencode(path), layout.opaque_id(source_text(path))) for path in paths),
-        )
-        self.ledger.add_sources(source_text(path) for path, _ in self._each("inputs"))
-
-    def take_inventory(self) -> int:
-        """Settle what headers can, and return the number of files that need more."""
-        total, pending = self.ledger.sql("SELECT count(*) FROM inputs").fetchone()[0], 0
-        for done, (path, key) in enumerate(self._each("inputs"), 1):
-            known, facts = self.ledger.entry(key), self._facts(path)
-            folder = ("folder", source_text(path.parent)) if self.options.study_by_folder else None
-            study = ("manifest", facts.study) if facts.study else folder
-            entry = inspect(path, key, known)._replace(
-                named_study=study and layout.opaque_id(study), reference_ef=facts.reference_ef
-            )
-            if entry != known:
-                self.ledger.put_entry(entry)
-            if entry.clip_id and self._done(job := self._job(path, entry.clip_id)):
-                self._claim(job)
-            elif not entry.status:
-                self.ledger.sql("INSERT INTO pending VALUES (?, ?)", [os.fsencode(path), key])
-                pending += 1
-            if done % _PAGE == 0:
-                self.ledger.commit()
-                self.progress("Reading headers", done, total)
-        self.ledger.commit()
+    def take_inventory(self, paths: list[str], inventory: Inventory) -> list[str]:
+        """Settle what headers can, and return the files that need more."""
+        pending = []
+        for start in range(0, len(paths), _PAGE):
+            self.progress("Reading headers", start, len(paths))
+            changed: list[Entry] = []
+            for path in paths[start : start + _PAGE]:
+                entry, to_store = inventory.entries(Path(path))
+                changed += to_store
+                if entry.status:
+                    continue
+                if entry.clip_id and self._done(self._job(Path(path), entry)):
+                    self._taken.add(entry.clip_id)
+                else:
+                    pending.append(path)
+            self.ledger.put_entries(changed)
         return pending
 
-    def analyse(self, pending: int) -> int:
+    def analyse(self, pending: list[str]) -> int:
         """Work through the pending files, and return the number of clips among them."""
         if not pending:
             return 0
@@ -139,85 +152,64 @@ class _Run:
 
         def jobs() -> Iterator[Job]:
             nonlocal passed_over
-            for path, key in self._each("pending"):
-                job = self._identified(path, key)
-                if job and self._claim(job) and not self._done(job):
+            for path in map(Path, pending):
+                if job := self._first_with_its_bytes(path):
                     yield job
                 else:
                     passed_over += 1
             import_module("apical.report.publish")  # While the last clips are being analysed.
 
-        self.progress("Analysing", 0, pending)
-        with self._crew(pending) as crew:
-            for job, record, final in crew.outcomes(jobs()):
-                self.ledger.put_clip(job.clip_id, job.recipe if final else None, record)
-                self.ledger.commit()
+        self.progress("Analysing", 0, len(pending))
+        with self._workers(len(pending)) as workers:
+            for job, record in workers.outcomes(jobs()):
+                made_from = None if record.try_again else job.made_from
+                self.ledger.put_clip(job.clip_id, record, made_from=made_from)
                 analysed += 1
-                self.progress("Analysing", analysed + passed_over, pending)
+                self.progress("Analysing", analysed + passed_over, len(pending))
         return analysed
 
-    def _identified(self, path: Path, key: str) -> Job | None:
-        entry = self.ledger.entry(key)
-        assert entry is not None
-        try:
-            digest = entry.digest or content_digest(path)
-            entry = entry._replace(digest=digest, clip_id=digest[: layout.ID_LENGTH])
-        except OSError as error:
-            entry = unopened(key, error)._replace(named_study=entry.named_study)
-        self.ledger.put_entry(entry)
-        self.ledger.commit()
-        return self._job(path, entry.clip_id) if entry.clip_id else None
-
-    def _claim(self, job: Job) -> bool:
-        """Whether this is the first file with its bytes, which then speaks for the rest."""
-        return bool(
-            self.ledger.sql("INSERT OR IGNORE INTO claimed VALUES (?)", [job.clip_id]).rowcount
-        )
+    def _first_with_its_bytes(self, path: Path) -> Job | None:
+        """A file's job, unless another file with the same bytes speaks for it or it is done."""
+        known = self.ledger.entry(place_of(path))
+        assert known is not None
+        entry = identified(path, known)
+        self.ledger.put_entries([entry])
+        if entry.status or not entry.clip_id or entry.clip_id in self._taken:
+            return None
+        self._taken.add(entry.clip_id)
+        return None if self._done(job := self._job(path, entry)) else job
 
     def _done(self, job: Job) -> bool:
         known = self.ledger.clip(job.clip_id)
-        if known is None or known["recipe"] != job.recipe:
+        if known is None or known.made_from != job.made_from:
             return False
-        return not known["stored"] or (job.folder / layout.RESULT).exists()
+        return not known.stored or (bool(known.stamp) and (job.folder / layout.RESULT).exists())
 
-    def _job(self, path: Path, clip_id: str) -> Job:
-        options, facts = self.options, self._facts(path)
-        said = {name: getattr(facts, name) for name in ("view", "spacing_mm", "fps")}
-        settings = replace(options.settings, **{name: each for name, each in said.items() if each})
-        model = options.model and options.model.resolve()
-        return Job(
-            path, self.ledger.out, clip_id, settings, model, self.model_sha256, options.device
-        )
+    def _job(self, path: Path, entry: Entry) -> Job:
+        said = Said.from_text(entry.said).known()
+        own = {name: said[name] for name in ("view", "spacing_mm", "fps") if name in said}
+        settings = replace(self.options.settings, **own)
+        return Job(path, self.ledger.out, str(entry.clip_id), settings, *self._model)
 
-    def _facts(self, path: Path) -> Facts:
-        return self.manifest.facts(path) if self.manifest else Facts()
-
-    def _crew(self, pending: int) -> AbstractContextManager[Crew]:
+    def _workers(self, pending: int) -> AbstractContextManager[Workers]:
         options, cores = self.options, available_cores()
         if options.scheduler:
-            from apical.batch.cluster import cluster_crew
+            from apical.batch.cluster import cluster_workers
 
-            return cluster_crew(options.scheduler, options.timeout_s)
+            return cluster_workers(options.scheduler, options.timeout_s)
         workers = min(options.workers or cores, pending)
         threads = max(1, min(cores, options.workers or cores) // workers)
-        return local_crew(workers, threads, options.timeout_s)
-
-    def _each(self, table: str) -> Iterator[tuple[Path, str]]:
-        """A temporary table's rows in order, a page at a time, so that no read stays open."""
-        query, last = f"SELECT * FROM {table} WHERE path > ? ORDER BY path LIMIT {_PAGE}", b""
-        while page := self.ledger.sql(query, [last]).fetchall():
-            yield from ((Path(os.fsdecode(path)), key) for path, key in page)
-            last = page[-1][0]
+        return local_workers(workers, threads, options.timeout_s)
 
 
-def _model_checksum(options: Options) -> str | None:
+def _model_identity(options: Options) -> str | None:
     if options.settings.unsupervised:
         return None
     if options.device != "cpu" and not options.scheduler:
         from apical.ventricle.model import execution_provider
 
         execution_provider(options.device)
-    return read_card(options.model).sha256
+    return read_card(options.model).identity
 
 
 @contextmanager
@@ -225,11 +217,8 @@ def _claimed(out: Path) -> Iterator[None]:
     """The output folder, for this run alone and cleared of what a stopped run left half written."""
     names = (layout.CLIPS, layout.BEATS, layout.STUDIES, layout.AGREEMENT, layout.INDEX)
     foreign = [name for name in names if (out / name).exists()]
-    if (
-        foreign
-        and not (out / layout.LEDGER).exists()
-        and not any(out.glob(f"clip-*/{layout.RESULT}"))
-    ):
+    marks = (layout.LEDGER, layout.LEDGER_COPY, f"clip-*/{layout.RESULT}")
+    if foreign and not any(any(out.glob(mark)) for mark in marks):
         raise ApicalError(f"the output folder holds a {foreign[0]} of its own; choose another")
     out.mkdir(parents=True, exist_ok=True)
     try:

@@ -13,37 +13,39 @@ import pebble
 
 from apical.batch.job import Job, run_job
 from apical.core.errors import ApicalError
-from apical.store.ledger import Record
+from apical.store.entries import Record
 
 _THREAD_VARIABLES = ("OPENCV_FOR_THREADS_NUM", "OMP_NUM_THREADS")
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
     """Somewhere to send jobs, and how many to keep in hand."""
 
     submit: Callable[[Job], Future[Record]]
     capacity: Callable[[], int]
 
-    def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Record, bool]]:
-        """Each job as it ends, with its record and whether another try would give the same."""
+    def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Record]]:
+        """Each job as it ends, with its record."""
         running: dict[Future[Record], Job] = {}
         waiting = iter(jobs)
         while True:
-            while len(running) < self.capacity() and (job := next(waiting, None)):
+            capacity = self.capacity()
+            while len(running) < capacity and (job := next(waiting, None)):
                 running[self.submit(job)] = job
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), *_outcome(future)
+            # Waking now and then notices a cluster that has lost all of its workers.
+            for future in wait(running, 5, FIRST_COMPLETED).done:
+                yield running.pop(future), _outcome(future)
 
 
 @contextmanager
-def local_crew(workers: int, threads: int, timeout_s: float) -> Iterator[Crew]:
+def local_workers(workers: int, threads: int, timeout_s: float) -> Iterator[Workers]:
     """Processes on this machine, each with its share of the cores."""
     pool = start_pool(workers, threads)
     try:
-        yield Crew(
+        yield Workers(
             lambda job: pool.schedule(run_job, [job], timeout=timeout_s), lambda: 2 * workers
         )
     finally:
@@ -78,10 +80,9 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _outcome(future: Future[Record]) -> tuple[Record, bool]:
+def _outcome(future: Future[Record]) -> Record:
     try:
-        record = future.result()
-        return record, not record.reason.startswith(("cannot open", "not enough memory"))
+        return future.result()
     except TimeoutError:
         reason = "it took too long, so a decoder probably hung; raise --timeout if it is sound"
     except pebble.ProcessExpired:
@@ -92,4 +93,4 @@ def _outcome(future: Future[Record]) -> tuple[Record, bool]:
         raise
     except Exception as error:
         reason = f"its analysis stopped on an unexpected {type(error).__name__}"
-    return Record("failed", reason), False
+    return Record("failed", reason, try_again=True)

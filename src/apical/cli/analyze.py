@@ -1,17 +1,20 @@
 """`apical analyze` and `apical demo`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
+from apical.batch.options import Options
 from apical.cli.options import Device, Model
 from apical.cli.progress import progress_bar
 from apical.core.errors import ApicalError
+from apical.core.headline import headline
 from apical.core.settings import MEASURED, Settings, view_named
 
 if TYPE_CHECKING:
-    from apical.batch.run import Options, Summary
+    from apical.batch.run import Summary
 
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 
@@ -19,7 +22,10 @@ Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 def analyze(
     out: Out,
     inputs: Annotated[
-        list[Path] | None, Argument(help="Files and folders.", metavar="INPUT...", readable=False)
+        list[Path] | None,
+        Argument(
+            help="Files, folders, zip archives or a DICOMDIR.", metavar="INPUT...", readable=False
+        ),
     ] = None,
     view: Annotated[str | None, Option(help="A4C or A2C, in place of the model's choice.")] = None,
     spacing: Annotated[
@@ -29,21 +35,28 @@ def analyze(
     manifest: Annotated[
         Path | None, Option(help="A CSV with file, study, view, spacing, fps and reference EF.")
     ] = None,
+    no_manifest: Annotated[
+        bool, Option("--no-manifest", help="Forget what an earlier manifest said of these inputs.")
+    ] = False,
     study_by: Annotated[
-        Literal["dicom", "folder"], Option(help="folder makes one study of each folder's clips.")
-    ] = "dicom",
+        Literal["dicom", "folder"] | None,
+        Option(help="folder makes one study of each folder's clips."),
+    ] = None,
     frames: Annotated[
         bool, Option("--frames", help="Read each folder's numbered pictures as one clip.")
     ] = False,
     unsupervised: Annotated[
-        bool, Option("--unsupervised", help="Use the RNMF paper's method, and no trained model.")
+        bool, Option("--unsupervised", help="Use robust NMF alone, and no trained model.")
     ] = False,
     video: Annotated[bool, Option("--video", help="Also write an MP4 with the overlays.")] = False,
     decomposition: Annotated[
         bool, Option("--decomposition", help="Also write an MP4 of myocardium, valve and noise.")
     ] = False,
     dicom_sr: Annotated[
-        bool, Option("--dicom-sr", help="Also write DICOM reports, with the patient's identity.")
+        bool | None, Option(help="Also write DICOM reports, with the patient's identity.")
+    ] = None,
+    identify: Annotated[
+        bool, Option("--identify", help="Add patient ID, date and accession to studies.csv.")
     ] = False,
     model: Model = None,
     device: Device = "cpu",
@@ -51,14 +64,18 @@ def analyze(
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
     timeout: Annotated[float, Option(min=1, help="Seconds allowed for one clip.")] = 900,
 ) -> None:
-    """Measure every apical cine in some files and folders. Run it again to resume."""
+    """Measure every apical cine in some files and folders. Run it again to resume.
+
+    The output folder remembers --manifest, --study-by and --dicom-sr until told otherwise.
+    """
     from importlib.util import find_spec
 
     from apical.batch.manifest import parse_spacing
-    from apical.batch.run import Options
 
     if not inputs and not manifest:
         raise BadParameter("give a file or a folder to analyse")
+    if manifest and no_manifest:
+        raise BadParameter("give --manifest or --no-manifest, not both")
     if fps is not None and not 0 < fps < 10_000:
         raise BadParameter("expected a positive frame rate", param_hint="--fps")
     if dicom_sr and not find_spec("highdicom"):
@@ -73,7 +90,9 @@ def analyze(
         model=model,
         device=device,
         manifest=manifest,
-        study_by_folder=study_by == "folder",
+        forget_manifest=no_manifest,
+        study_by_folder=study_by and study_by == "folder",
+        identify=identify,
         numbered_frames=frames,
         dicom_sr=dicom_sr,
         workers=workers,
@@ -85,29 +104,32 @@ def analyze(
 
 def demo(out: Out = Path("apical-demo")) -> None:
     """Analyse the real four-chamber cine that pydicom ships."""
-    from apical.batch.run import Options
     from apical.io.demo import demo_path
 
     _run([demo_path()], out, Options())
     print(f"Open {out / 'index.html'}, or review it with: apical view {out}")
 
 
-def _run(inputs: list[Path], out: Path, options: "Options") -> None:
+def _run(inputs: list[Path], out: Path, options: Options) -> None:
     from apical.batch.run import analyze_files
 
     with progress_bar() as progress:
         summary = analyze_files(inputs, out, options, progress)
     _print(summary)
-    if summary.counts["failed"] or not any(summary.counts[status] for status in MEASURED):
+    if summary.unwritten:
+        remedy = "put that right and run the same command again"
+        print(f"apical: {summary.unwritten}; {remedy}", file=sys.stderr)
+    measured = any(summary.counts[status] for status in MEASURED)
+    if summary.counts["failed"] or summary.unwritten or not measured:
         raise Exit(1)
 
 
 def _print(summary: "Summary") -> None:
-    """A path may hold a patient's name, so a file is known here by its row in `clips.csv`."""
-    from apical.draw.preview import headline
-
+    """A path may hold a patient's name, so a file is known here by its `file` in `clips.csv`."""
     for row in summary.rows:
         parts = (row.get("view"), headline(row), row["reason"], row.get("notes"))
-        print(f"file {row['rowid']}, {row['status']}: {'; '.join(str(p) for p in parts if p)}")
+        print(f"file {row['file']}, {row['status']}: {'; '.join(str(p) for p in parts if p)}")
+    for remark in summary.remarks:
+        print(f"apical: {remark}", file=sys.stderr)
     counts = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
     print(f"{counts or 'No files'}; {summary.analysed:,} analysed in this run. See clips.csv.")

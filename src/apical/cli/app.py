@@ -7,7 +7,7 @@ import typer
 from apical import __version__
 from apical.cli.analyze import analyze, demo
 from apical.cli.evaluate import evaluate
-from apical.cli.train import train
+from apical.cli.train import train, train_views
 from apical.cli.view import view
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, analyze, view, train, evaluate):
+for command in (demo, analyze, view, train, train_views, evaluate):
     app.command()(command)
 
 

@@ -1,7 +1,7 @@
 """`apical evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -16,6 +16,10 @@ def evaluate(
     out: Annotated[Path, Option("--out", "-o", help="The folder for the tables and plots.")] = Path(
         "apical-evaluation"
     ),
+    degrade: Annotated[
+        Literal["clutter", "shadow", "haze", "dropout"] | None,
+        Option(help="Simulate this in every clip."),
+    ] = None,
     model: Model = None,
     device: Device = "cpu",
 ) -> None:
@@ -31,6 +35,7 @@ def evaluate(
             patients=patient,
             model=model,
             device=device,
+            degradation=degrade,
             progress=progress,
         )
     print(as_text(summary))

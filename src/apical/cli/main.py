@@ -14,6 +14,12 @@ def main() -> None:
     except ApicalError as error:
         print(f"apical: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print(
+            "apical: ran out of memory; close other programs, or use fewer --workers",
+            file=sys.stderr,
+        )
+        sys.exit(1)
     except OSError as error:
         # The error's own text would give a path.
         remedy = "put that right and run the same command again"

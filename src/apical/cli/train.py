@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from apical.cli.options import Dataset
 from apical.cli.progress import progress_bar
@@ -35,8 +35,7 @@ def train(
     int8: Annotated[bool, Option(help="Quantise the exported model, for speed on a CPU.")] = True,
 ) -> None:
     """Train or fine-tune the network on a data set. Run it again to resume."""
-    if not all(find_spec(name) for name in ("torch", "onnxscript", "safetensors")):
-        raise ApicalError("training needs an extra: pip install 'apical[train]'")
+    _check_extra()
 
     from apical.store.layout import LEDGER
     from apical.training import run
@@ -57,7 +56,36 @@ def train(
             workers=workers,
             snapshots=snapshots,
             int8=int8,
-            progress=lambda step, loss: show(f"Training, loss {loss:.3f}", step, recipe.steps),
+            progress=show,
         )
     if trainer.rank == 0:
         print(f"Trained for {recipe.steps:,} steps. Use the model with: --model {out}")
+
+
+def train_views(
+    dataset: Dataset,
+    table: Annotated[Path, Argument(help="A CSV with each clip's file, view, licence and origin.")],
+    model: Annotated[Path, Option(help="The folder of the model that is to learn them.")],
+    pictures: Annotated[int, Option(min=64, help="Restyled pictures to learn from.")] = 32_000,
+) -> None:
+    """Teach a model to recognise views, and score that on each source when it is left out."""
+    _check_extra()
+
+    from apical.training import view_run
+
+    with progress_bar() as show:
+        scores = view_run.train_views(dataset, table, model, pictures=pictures, progress=show)
+    print("Clips that the view network alone lets through, when their source is left out:")
+    kinds = {"apical": "A4C or A2C", "outflow": "three- or five-chamber", "other": "others"}
+    for score in scores:
+        counts = (
+            f"{score[f'{k}_passed']} of {score[k]} {name}"
+            for k, name in kinds.items()
+            if k in score
+        )
+        print(f"{score['source']}: {', '.join(counts)}")
+
+
+def _check_extra() -> None:
+    if not all(find_spec(name) for name in ("torch", "onnxscript", "safetensors")):
+        raise ApicalError("training needs an extra: pip install 'apical[train]'")

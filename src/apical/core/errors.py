@@ -16,6 +16,10 @@ class TransientError(ApicalError):
     """A failure that is not the file's own, such as a lack of memory, and so worth another try."""
 
 
+class UnwrittenError(ApicalError):
+    """Some outputs could not be written. Nothing is lost, and a later try catches them up."""
+
+
 class LaterReleaseError(ApicalError):
     """A stored file in a format that is newer than this release, and must be left alone."""
 

@@ -1,6 +1,8 @@
 """Measurements, and the tracing that they are made from. Unknown values are None."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from apical.core.arrays import Array, Spacing
 
@@ -13,11 +15,21 @@ class Span:
     es_frame: int
     excluded: str | None = None
     """Why the beat is left out of the clip's values."""
+    id: int = -1
+    """Names the beat while its frames are moved and others are added: at first, its ES frame."""
+
+    def __post_init__(self) -> None:
+        if self.id < 0:
+            object.__setattr__(self, "id", self.es_frame)
 
     @property
     def frames(self) -> list[int]:
         """ED, then ES."""
         return [self.ed_frame, self.es_frame]
+
+    def overlaps(self, other: "Span") -> bool:
+        """Whether two beats share a frame."""
+        return min(self.frames) <= max(other.frames) and min(other.frames) <= max(self.frames)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,51 +47,55 @@ class Tracing:
     pixel: Spacing
     calibrated: bool
     """Whether `pixel` is in mm, and not just a shape."""
+    atria: Array | None = field(default=None, repr=False)
+    """The atrium's outlines in the same form; NaN where it is not wholly in view."""
+    leaflets: Array | None = field(default=None, repr=False)
+    """As in `Valve`."""
 
     @property
     def has_walls(self) -> bool:
         """Whether the outlines can give areas and volumes."""
         return bool(self.outlines.shape[1] > 3)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Quantities:
-    """What is measured for each beat and for the whole clip."""
-
-    heart_rate_bpm: float | None = None
-    ef_percent: float | None = None
-    """By the single-plane method of disks."""
-    ef_area_percent: float | None = None
-    """The OSA paper's fractional change in area."""
-    ef_annulus_percent: float | None = None
-    """From annular displacement, by the RNMF paper's equation 3: a second opinion only."""
-    edv_ml: float | None = None
-    esv_ml: float | None = None
-    stroke_volume_ml: float | None = None
-    mapse_mm: float | None = None
-    """Annular excursion, the mean of the two hinges."""
-    mapse_septal_mm: float | None = None
-    mapse_lateral_mm: float | None = None
-    mapse_percent: float | None = None
-    """The same, in percent of end-diastolic length."""
-    mapse_septal_percent: float | None = None
-    mapse_lateral_percent: float | None = None
-
-
-QUANTITIES = tuple(each.name for each in fields(Quantities))
+    @property
+    def kept(self) -> list[Span]:
+        """The beats that count."""
+        return [span for span in self.spans if not span.excluded]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Beat(Quantities):
+class Values:
+    """Measured values, each of which can be read as an attribute, as in `beat.ef_percent`."""
+
+    values: Mapping[str, float | None]
+    """By the names in `measure.quantities`."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["values"][name]
+        except KeyError:
+            raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}") from None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The values and all other fields, as JSON values."""
+        others = {name: each for name, each in vars(self).items() if name != "values"}
+        if "beats" in others:
+            others["beats"] = [beat.as_dict() for beat in others["beats"]]
+        return {**self.values, **others}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Beat(Values):
     """One contraction. An excluded beat has no values."""
 
+    id: int
     ed_frame: int
     es_frame: int
     excluded: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measurement(Quantities):
+class Measurement(Values):
     """A clip's values, averaged over the beats that were kept."""
 
     beats: tuple[Beat, ...]
@@ -88,6 +104,9 @@ class Measurement(Quantities):
     """With `ed_frame`, the kept beat whose EF is nearest the clip's."""
     ef_sd_percent: float | None = None
     """The standard deviation of EF between beats."""
+    ef_low_percent: float | None = None
+    ef_high_percent: float | None = None
+    """With `ef_low_percent`, the 90 % interval for an expert's EF on the same pictures."""
     notes: tuple[str, ...] = ()
     """Why a value is missing."""
 
@@ -95,11 +114,3 @@ class Measurement(Quantities):
     def kept(self) -> tuple[Beat, ...]:
         """The beats that count."""
         return tuple(beat for beat in self.beats if not beat.excluded)
-
-
-@dataclass(frozen=True)
-class Chamber:
-    """A chamber's disks in one view and phase, which a biplane volume is made from."""
-
-    length: float
-    diameters: tuple[float, ...]

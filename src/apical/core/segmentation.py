@@ -16,14 +16,22 @@ class Evidence:
     """Where that crop lies in the clip."""
     confidence: Array = field(repr=False)
     """For each frame, the Dice that the cavity's probabilities expect of their own outline."""
+    hidden: Array | None = field(repr=False)
+    """(time, row, column): how far a wall would be hidden, on a coarse grid over that crop."""
     thumbnails: Array = field(repr=False)
     """The upright crop's frames, much reduced, for checks that do not rest on the network."""
-    view: View
-    apical_probability: float
-    """That the clip is an apical four- or two-chamber view at all."""
+    view_odds: Array = field(repr=False)
+    """The probability of each of `VIEW_CLASSES`."""
+    in_view: Array = field(repr=False)
+    """For each frame, whether it lies within the trim and shows the clip's main view."""
     self_agreement: float
     """The cavity's Dice between the wide look and the close one."""
     model_sha256: str
+
+    @property
+    def view(self) -> View:
+        """The likelier of the two views that can be measured."""
+        return "A4C" if self.view_odds[0] >= self.view_odds[1] else "A2C"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +45,5 @@ class Segmentation:
     mirrored: bool = False
     evidence: Evidence | None = None
     """None for labels that came from elsewhere."""
+    on_its_side: bool = False
+    """The fan's axis is level. The two flips then apply once rows and columns are swapped."""

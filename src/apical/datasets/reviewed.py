@@ -3,20 +3,28 @@
 from functools import partial
 from pathlib import Path
 
+from apical.assess.tracing import fits
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.datasets.cases import Annotation, Case, LabelledClip
 from apical.io.read import read
 from apical.measure.outline import rasterise
+from apical.store.clip import StoredClip, open_clip
 from apical.store.layout import CINE, CORRECTIONS, LEDGER
-from apical.store.review import Review, open_review
 
 
 def reviewed_cases(root: Path) -> list[Case]:
     """All are for training: results hold no patient's identity to split by."""
-    reviews = (open_review(path.parent) for path in sorted(root.glob(f"clip-*/{CORRECTIONS}")))
+    reviews = (open_clip(path.parent) for path in sorted(root.glob(f"clip-*/{CORRECTIONS}")))
     cases = [
-        Case(name, name, "training", partial(_load, root / name), review.view, upright=False)
+        Case(
+            name,
+            name,
+            "training",
+            partial(_load, root / name),
+            review.assessment.view,
+            upright=False,
+        )
         for review in reviews
         if _frames(review) and (name := review.result.folder.name)
     ]
@@ -25,20 +33,24 @@ def reviewed_cases(root: Path) -> list[Case]:
     return cases
 
 
-def _frames(review: Review) -> list[int]:
-    if review.corrections.decision == "rejected" or not review.tracing.has_walls:
+def _frames(review: StoredClip) -> list[int]:
+    corrections, tracing = review.log.corrections, review.assessment.tracing
+    usable = tracing and tracing.has_walls and fits(corrections, review.result.observation)
+    if corrections.decision == "rejected" or not usable:
         return []
-    return sorted(review.redrawn)
+    return sorted({*corrections.outlines, *corrections.vouched})
 
 
 def _load(folder: Path) -> LabelledClip:
-    review = open_review(folder)
+    review = open_clip(folder)
+    tracing = review.assessment.tracing
+    assert tracing is not None
     frames = read(folder / CINE).frames
-    outlines = review.result.stage.place(review.tracing.outlines)
+    outlines = review.result.stage.place(tracing.outlines)
     annotations = {
         frame: Annotation.of_cavity(rasterise(outlines[frame], frames.shape[1:]))
         for frame in _frames(review)
     }
-    beats = [span.frames for span in review.tracing.spans if not span.excluded]
+    beats = [span.frames for span in tracing.kept]
     labelled = [(ed, es) for ed, es in beats if {ed, es} <= annotations.keys()]
     return LabelledClip(Clip(frames), annotations, labelled[0] if labelled else None)

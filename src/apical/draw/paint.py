@@ -7,6 +7,7 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.draw.scene import Scene
+from apical.measure.walls import SEGMENTS, segment_of_points
 
 Colour = tuple[int, int, int]
 COLOURS: dict[str, Colour] = {
@@ -14,24 +15,31 @@ COLOURS: dict[str, Colour] = {
     "myocardium": (86, 180, 233),
     "atrium": (204, 121, 167),
     "valve": (240, 228, 66),
+    "leaflets": (0, 200, 145),
 }
 """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
 WHITE, GREY = (235, 235, 235), (120, 120, 120)
 _SHIFT = 4
 
 
-def overlay(scene: Scene, index: int, outline: Array) -> Array:
-    """One frame with every structure, given the cavity's outline in the clip's pixels."""
+def overlay(
+    scene: Scene, index: int, outline: Array, guessed: tuple[bool, ...] | None = None
+) -> Array:
+    """One frame with every structure. The outline is dashed in the segments that were guessed."""
     image = cv2.cvtColor(scene.frame(index), cv2.COLOR_GRAY2RGB)
     for name, polygons in scene.layers.items():
         shapes = [np.reshape(each, (-1, 2)).astype(np.int32) for each in polygons(index)]
         if name == "valve":
             filled = cv2.fillPoly(image.copy(), shapes, COLOURS[name], cv2.LINE_AA)
-            image = cv2.addWeighted(image, 0.4, filled, 0.6, 0)
+            image = cv2.addWeighted(image, 0.6, filled, 0.4, 0)
         else:
-            cv2.polylines(image, shapes, True, COLOURS[name], 1, cv2.LINE_AA)
+            cv2.polylines(image, shapes, name != "leaflets", COLOURS[name], 1, cv2.LINE_AA)
     if np.isfinite(outline).all():
-        line(image, scene.stage.place(outline), COLOURS["cavity"], closed=True, width=2)
+        points = scene.stage.place(outline)
+        dashed = np.array(guessed or (False,) * SEGMENTS)[segment_of_points(len(points))]
+        for at, (start, end) in enumerate(zip(points, np.roll(points, -1, axis=0), strict=True)):
+            if not (dashed[at] and at % 2):
+                line(image, np.stack([start, end]), COLOURS["cavity"], width=2)
     return image
 
 

@@ -1,32 +1,33 @@
 """Score one clip against its labels: at their own resolution, and with nothing dropped."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from apical.assess.contribution import Contribution
 from apical.core.arrays import Array
-from apical.core.labels import ATRIUM, CAVITY, STRUCTURES
-from apical.core.segmentation import Segmentation
+from apical.core.labels import CAVITY, STRUCTURES
+from apical.core.measurement import Measurement
 from apical.datasets.cases import Case, LabelledClip
 from apical.evaluation.pictures import comparison
-from apical.measure.disks import Disks, annular_excursion, fit_disks
+from apical.evaluation.trial import Trial, middle_third
+from apical.measure.disks import Disks, annular_excursion, fit_disks, wall_length
 from apical.measure.outline import trace_clip
 from apical.metrics.distance import border_distances
 from apical.metrics.overlap import dice, temporal_matching_error
-from apical.pipeline.analyze import analyze
-from apical.ventricle.segment import segment
 
 
 @dataclass(frozen=True, eq=False)
 class Ends:
-    """The model's and the labels' geometry at ED and ES, each traced by the same rule."""
+    """The model's and the labels' geometry at the labelled ED and ES, traced by the same rule."""
 
     predicted: Disks
     labelled: Disks
     areas: Array
     """(model or labels, phase): the cavity's pixels."""
+    walls: Array | None
+    """The same for the outline's length, where the labels show the hinges."""
     excursions_mm: tuple[float, float] | None
 
 
@@ -38,42 +39,43 @@ class Score:
     calibrated: bool
     status: str
     reason: str
+    findings: tuple[str, ...]
     view: str
     frames: list[dict[str, Any]]
     """A row for each labelled structure in each labelled frame."""
     ends: Ends | None
-    temporal_matching_error: float | None
+    reported: Measurement | None
+    """What a user would have got, with ED and ES found by the pipeline."""
+    contribution: Contribution | None
+    sequence: dict[str, float] | None
+    """Figures that only a clip with frames between ED and ES has."""
     picture: bytes
 
 
-def score_case(case: Case, model: Path | None, device: str) -> Score:
-    """A refused clip is scored like any other."""
-    loaded = case.load()
-    clip, annotations = loaded.clip, loaded.annotations
-    analysis = analyze(clip, model=model, device=device)
-    anatomy = analysis.anatomy or segment(clip, model=model, device=device)
+def score_trial(trial: Trial) -> Score:
+    """A refused clip's outlines are scored like any other's."""
+    loaded, anatomy = trial.loaded, trial.anatomy
     assert anatomy.evidence is not None
     phases = dict(zip(loaded.ed_es or (), ("ED", "ES"), strict=False))
     rows = []
-    for frame, annotation in sorted(annotations.items()):
+    for frame, annotation in sorted(loaded.annotations.items()):
         for structure, value in STRUCTURES.items():
             ours, theirs = anatomy.labels[frame] == value, annotation.labels == value
             if value in annotation.structures and theirs.any():
                 row = {"frame": frame, "phase": phases.get(frame, "other"), "structure": structure}
                 rows.append(row | {"dice": dice(ours, theirs)} | _distances(ours, theirs, loaded))
-    error = None
-    if len(annotations) == len(clip.frames) > 2:
-        truth = np.stack([annotations[frame].labels == CAVITY for frame in sorted(annotations)])
-        error = temporal_matching_error(anatomy.labels == CAVITY, truth)
     return Score(
-        case,
-        clip.spacing_mm is not None,
-        analysis.status,
-        analysis.reason,
+        trial.case,
+        loaded.clip.spacing_mm is not None,
+        trial.assessment.status,
+        trial.assessment.reason,
+        tuple(each.code for each in trial.assessment.findings if each.severity != "note"),
         anatomy.evidence.view,
         rows,
-        _ends(case, loaded, anatomy),
-        error,
+        _ends(trial),
+        trial.assessment.reported,
+        trial.contribution,
+        _sequence(trial, rows),
         comparison(loaded, anatomy),
     )
 
@@ -85,29 +87,50 @@ def _distances(ours: Array, theirs: Array, loaded: LabelledClip) -> dict[str, fl
     return {"hd95_mm": found.hd95, "mean_distance_mm": found.mean}
 
 
-def _ends(case: Case, loaded: LabelledClip, anatomy: Segmentation) -> Ends | None:
-    if loaded.ed_es is None or anatomy.evidence is None:
+def _sequence(trial: Trial, rows: list[dict[str, Any]]) -> dict[str, float] | None:
+    """Jitter is the mean distance of a frame's area from its two neighbours' mean."""
+    loaded, cavity = trial.loaded, trial.anatomy.labels == CAVITY
+    if len(cavity) <= 2:
+        return None
+    areas = cavity.sum((1, 2))
+    figures = {
+        "jitter_percent": 50 * float(np.abs(np.diff(areas, 2)).mean() / max(areas.mean(), 1))
+    }
+    if len(loaded.annotations) == len(cavity):
+        truth = np.stack([loaded.annotations[at].labels == CAVITY for at in range(len(cavity))])
+        figures["temporal_matching_error"] = temporal_matching_error(cavity, truth)
+    if loaded.ed_es:
+        middle = middle_third(*loaded.ed_es)
+        dices = [r["dice"] for r in rows if r["structure"] == "cavity" and r["frame"] in middle]
+        figures |= {"mid_systole_dice": float(np.mean(dices))} if dices else {}
+        if values := trial.assessment.reported:
+            errors = np.abs(
+                np.array([(b.ed_frame, b.es_frame) for b in values.kept]) - loaded.ed_es
+            )
+            ed, es = errors[errors.sum(1).argmin()].tolist()
+            figures |= {"ed_frame_error": ed, "es_frame_error": es}
+    return figures
+
+
+def _ends(trial: Trial) -> Ends | None:
+    loaded, anatomy, theirs = trial.loaded, trial.anatomy, trial.labelled_outlines()
+    observed = trial.observed.observation.outlines
+    if theirs is None or observed is None or loaded.ed_es is None:
         return None
     frames, pixel = list(loaded.ed_es), loaded.clip.pixel_size
-    drawn = [loaded.annotations[frame] for frame in frames]
-    flips = (False, False) if case.upright else (anatomy.apex_down, anatomy.mirrored)
-    theirs = Segmentation(np.stack([each.labels for each in drawn]), None, *flips)
-    evidence = replace(anatomy.evidence, scores=anatomy.evidence.scores[frames])
-    ours = replace(anatomy, labels=anatomy.labels[frames], evidence=evidence)
-    hinged = all(ATRIUM in each.structures for each in drawn)
-    if not hinged:
+    cavities = [anatomy.labels[frames] == CAVITY]
+    cavities.append(np.stack([loaded.annotations[frame].labels == CAVITY for frame in frames]))
+    ours = observed[frames]
+    if not trial.hinged:
         # Labels with no atrium do not show the hinges, so the model's are hidden too.
-        ours, theirs = (
-            replace(each, labels=(each.labels == CAVITY).view(np.uint8), evidence=None)
-            for each in (ours, theirs)
-        )
-    outlines = [trace_clip(each, pixel) for each in (ours, theirs)]
-    if np.isnan(outlines[1]).any():
-        return None
-    moved = [float(np.nan_to_num(annular_excursion(ed, es, pixel).mean())) for ed, es in outlines]
+        ours = trace_clip(replace(anatomy, labels=cavities[0].view(np.uint8), evidence=None), pixel)
+    moved = [
+        float(np.nan_to_num(annular_excursion(*each, pixel).mean())) for each in (ours, theirs)
+    ]
     return Ends(
-        fit_disks(outlines[0], pixel),
-        fit_disks(outlines[1], pixel),
-        np.array([(each.labels == CAVITY).sum((1, 2)) for each in (ours, theirs)]),
-        (moved[0], moved[1]) if hinged and loaded.clip.spacing_mm else None,
+        fit_disks(ours, pixel),
+        fit_disks(theirs, pixel),
+        np.array([each.sum((1, 2)) for each in cavities]),
+        wall_length(np.stack([ours, theirs]), pixel) if trial.hinged else None,
+        (moved[0], moved[1]) if trial.hinged and loaded.clip.spacing_mm else None,
     )

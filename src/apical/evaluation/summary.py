@@ -31,11 +31,16 @@ def summarise(scores: Sequence[Score], pairs: Sequence[Pair]) -> dict[str, Any]:
     for pair in pairs:
         by_quantity[pair.quantity].append((pair.predicted, pair.labelled, pair.patient))
     named = [score for score in scores if score.case.view]
-    errors = {score.case.name: score.temporal_matching_error for score in scores}
+    sequences = {score.case.name: score.sequence for score in scores if score.sequence}
+    by_figure: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, figures in sequences.items():
+        for figure, value in figures.items():
+            by_figure[figure][name] = value
     return {
         "patients": len({score.case.patient for score in scores}),
         "clips": len(scores),
         "statuses": dict(Counter(score.status for score in scores)),
+        "findings": dict(Counter(code for score in scores for code in set(score.findings))),
         "views_known": len(named),
         "views_right": sum(score.view == score.case.view for score in named),
         "overlap": _overlap(frame_rows(scores)),
@@ -43,7 +48,31 @@ def summarise(scores: Sequence[Score], pairs: Sequence[Pair]) -> dict[str, Any]:
             quantity: asdict(agreement(*zip(*values, strict=True)))
             for quantity, values in sorted(by_quantity.items())
         },
-        "temporal_matching_error": {name: e for name, e in errors.items() if e is not None},
+        "temporal_matching_error": by_figure["temporal_matching_error"],
+        "sequences": {
+            figure: {"clips": len(values), "mean": float(np.mean(list(values.values())))}
+            for figure, values in by_figure.items()
+            if values
+        },
+        "intervals": _intervals(pairs),
+    }
+
+
+def _intervals(pairs: Sequence[Pair]) -> dict[str, dict[str, float]]:
+    """How often each kind of interval holds the labels' EF, and how wide it is."""
+    kinds = defaultdict(list)
+    for pair in pairs:
+        if pair.low is not None and pair.high is not None:
+            kinds[pair.quantity].append(
+                (pair.low <= pair.labelled <= pair.high, pair.high - pair.low)
+            )
+    return {
+        quantity: {
+            "pairs": len(found),
+            "coverage_percent": 100 * float(np.mean([held for held, _ in found])),
+            "median_width": float(np.median([width for _, width in found])),
+        }
+        for quantity, found in sorted(kinds.items())
     }
 
 

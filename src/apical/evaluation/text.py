@@ -9,10 +9,12 @@ def as_text(summary: dict[str, Any]) -> str:
     """The data that the figures are from, and then the figures."""
     split = summary["split"]
     caution = "; the model may have been trained on them" if split in ("training", "all") else ""
+    caution += f"; with simulated {summary['degradation']}" if summary["degradation"] else ""
     statuses = ", ".join(f"{count} {name}" for name, count in sorted(summary["statuses"].items()))
     lines = [
         f"{summary['layout']}: split {split}, {summary['patients']} patients{caution}",
         f"Model {summary['model_sha256'][:12]}; {summary['clips']} clips: {statuses}",
+        "Findings: " + ", ".join(f"{n} {code}" for code, n in sorted(summary["findings"].items())),
         f"View right in {summary['views_right']} of {summary['views_known']}",
         f"\n{'':30}{'frames':>7}{'Dice':>8}{'HD95 mm':>9}{'mean mm':>9}",
     ]
@@ -30,11 +32,15 @@ def as_text(summary: dict[str, Any]) -> str:
             for key, label in names.items()
         ]
         lines.append("    " + "  ".join(parts))
-    if errors := list(summary["temporal_matching_error"].values()):
-        mean_error = sum(errors) / len(errors)
-        lines.append(
-            f"\nTemporal matching error {mean_error:.4f} ({len(errors)} clips, split {split})"
-        )
+    if summary["intervals"]:
+        lines.append("\nThe 90 % interval, where a number is given")
+    for quantity, found in summary["intervals"].items():
+        held = f"holds the labels' EF in {found['coverage_percent']:.0f} % of {found['pairs']}"
+        lines.append(f"{quantity}: {held}; median width {found['median_width']:.1f}")
+    if summary["sequences"]:
+        lines.append(f"\nSequences, split {split}")
+    for figure, found in summary["sequences"].items():
+        lines.append(f"{figure.replace('_', ' ')} {found['mean']:.4f} ({found['clips']} clips)")
     return "\n".join(lines)
 
 

@@ -9,12 +9,3 @@ def ef_from_displacement(md_percent: float) -> float | None:
     if not DISPLACEMENT_RANGE_PERCENT[0] <= md_percent <= DISPLACEMENT_RANGE_PERCENT[1]:
         return None
     return -4.256 + 8.263 * md_percent - 0.242 * md_percent**2
-
-
-def out_of_range(md_percent: float) -> str:
-    """Why a displacement gives no EF."""
-    low, high = DISPLACEMENT_RANGE_PERCENT
-    return (
-        f"no EF from the annulus: its displacement of {md_percent:.1f} % is outside the "
-        f"{low} to {high:.0f} % that the formula covers"
-    )

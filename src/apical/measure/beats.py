@@ -1,23 +1,38 @@
 """Find the beats in a curve that rises in diastole and falls in systole.
 
-Every length here is a share of the clip's own heart period on its time axis, so the frame rate
-does not matter, and neither do missing or wrong units.
+Levels are shares of the curve's own swing, and lengths are shares of its own contractions. So the
+frame rate does not matter, nor do missing or wrong units, and beats need not come regularly.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.measurement import Span
+from apical.measure.appearance import ends_meet, loop_seam
+from apical.measure.turns import blurred, dominant_period, turning_points, without_drift
 
 LOST = "the outline was lost"
-_PERIODIC = 0.35
-_TURN = 0.35
-"""The share of the curve's range by which it must come back for a turn to count."""
-_SMOOTHING, _LOST_MARGIN, _SHORTEST_CYCLE = 0.025, 0.2, 0.45
+_TURN = 0.3
+"""How far the curve must come back for a turn to count as a peak or a trough."""
+_COMEBACK = 0.06
+"""How far it must come back to show that a turn is not just where the recording stopped."""
+_NEARLY_FULL, _FULL_ENOUGH = 0.07, 0.2
+"""How far below its peak ED may lie: on the curve's own evidence, and where a cue marks it."""
+_LOST_MARGIN = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Cues:
+    """What else is known of the beats, apart from the curve."""
+
+    r_waves: tuple[int, ...] = ()
+    closures: tuple[int, ...] = ()
+    """The frames at which the mitral valve shuts."""
+    appearance: Array | None = field(default=None, repr=False)
+    """As in `Observation`."""
 
 
 @dataclass(frozen=True)
@@ -27,16 +42,13 @@ class Rhythm:
     spans: tuple[Span, ...]
     cut_short: bool = False
     """No whole contraction was seen, so the clip's edge stands in for ED or ES."""
-    periodicity: float | None = None
-    """The curve's correlation with itself one beat later, if it is long enough to tell."""
-
-    @property
-    def wandering(self) -> bool:
-        """Whether the curve is long enough to repeat, and does not."""
-        return self.periodicity is not None and self.periodicity < _PERIODIC
+    loop: bool = False
+    """The clip is one whole beat, whose end joins its start."""
 
 
-def find_beats(curve: Array, times_s: Array | None, lost: Array | None = None) -> Rhythm:
+def find_beats(
+    curve: Array, times_s: Array | None, lost: Array | None = None, cues: Cues | None = None
+) -> Rhythm:
     """Pair each peak (ED) with the next trough (ES); a lone pair may come in either order.
 
     Beats near a frame that is `lost`, or NaN, are marked as excluded.
@@ -44,150 +56,148 @@ def find_beats(curve: Array, times_s: Array | None, lost: Array | None = None) -
     lost = ~np.isfinite(curve) if lost is None else lost | ~np.isfinite(curve)
     if (~lost).sum() < 2:
         return Rhythm(())
-    clock = np.arange(len(curve), dtype=float) if times_s is None else times_s - times_s[0]
-    even = np.linspace(0, clock[-1], len(clock))
-    values = np.interp(even, clock[~lost], curve[~lost])
-    period, periodicity = dominant_period(values)
-    cycle = period or len(values)
-    if period and len(values) > 3 * period:
-        values = values - _running_mean(values, period)
-    values = np.interp(clock, even, _blurred(values, _SMOOTHING * cycle))
-    low, high = np.percentile(values[~lost], (3, 97))
-    turns = _turning_points(values, _TURN * (high - low))
-    if period:
-        turns = _without_ripples(turns, values, clock, _SHORTEST_CYCLE * period * even[1])
+    cues = cues or Cues()
+    values = _levelled(curve, times_s, lost)
+    turns = _without_ripples(turning_points(values, _TURN), values)
     if len(turns) < 2:
-        return Rhythm((), periodicity=periodicity)
-
-    pairs = _pairs(_trusted(turns, values, high - low), values)
-    cut_short = not pairs
-    margin = _LOST_MARGIN * cycle * even[1]
+        return Rhythm(())
+    if loop := _is_loop(values, cues):
+        pairs, cut_short = [_loop_beat(values, cues)], False
+    else:
+        pairs, cut_short = _whole_beats(turns, values, cues)
     spans = []
-    for ed, es in pairs or _pairs(turns, values):
-        ed = _end_of_plateau(values, ed, es)
-        near = (clock >= clock[min(ed, es)] - margin) & (clock <= clock[max(ed, es)] + margin)
-        spans.append(Span(ed, es, LOST if lost[near].any() else None))
-    return Rhythm(tuple(spans), cut_short, periodicity)
+    for ed, es in pairs:
+        margin = round(_LOST_MARGIN * min(abs(es - ed), len(values) - abs(es - ed)))
+        near = lost[max(0, min(ed, es) - margin) : max(ed, es) + margin + 1]
+        spans.append(Span(ed, es, LOST if near.any() else None))
+    return Rhythm(tuple(spans), cut_short, loop)
 
 
-def dominant_period(values: Array) -> tuple[int | None, float | None]:
-    """The period in samples, by autocorrelation, and the correlation at that lag."""
-    count = len(values)
-    if count < 12:
-        return None, None
-    centred = values - np.polyval(np.polyfit(np.arange(count), values, 1), np.arange(count))
-    # Changes over a few samples keep the beat and lose slow drift, which would hide it.
-    best: tuple[int | None, float | None] = (None, None)
-    for signal in (centred, np.gradient(_blurred(centred, 1.0))):
-        power = np.abs(np.fft.rfft(signal - signal.mean(), 2 * count)) ** 2
-        sums = np.fft.irfft(power)[: 2 * count // 3]
-        if sums[0] <= 0:
-            break
-        similar = sums / sums[0] * np.sqrt(count / (count - np.arange(len(sums))))
-        peaks = 1 + np.flatnonzero((similar[1:-1] > similar[:-2]) & (similar[1:-1] >= similar[2:]))
-        peaks = peaks[(np.minimum.accumulate(similar)[peaks] < 0) & (peaks > 3)]
-        if peaks.size:
-            highest = similar[peaks].max()
-            lag = int(peaks[np.argmax(similar[peaks] >= min(0.7 * highest, highest))])
-            if similar[lag] > _PERIODIC:
-                return lag, float(similar[lag])
-            best = (None, max(best[1] or 0, float(similar[lag])))
-    return best
+def _levelled(curve: Array, times_s: Array | None, lost: Array) -> Array:
+    """The curve with its gaps filled and its drift taken out, scaled to a swing of one."""
+    clock = np.arange(len(curve), dtype=float) if times_s is None else times_s
+    even = np.linspace(clock[0], clock[-1], len(clock))
+    values = np.interp(even, clock[~lost], curve[~lost])
+    if period := dominant_period(values):
+        values = without_drift(values, period) if len(values) > 3 * period else values
+    values = np.interp(clock, even, values)
+    turns = turning_points(values, _TURN * np.ptp(values))
+    if len(turns) > 3:
+        values = blurred(values, 0.06 * float(np.percentile(np.diff(turns), 25)))
+    low, high = np.percentile(values[~lost], (3, 97) if len(turns) > 3 else (0, 100))
+    return np.asarray((values - low) / (high - low or 1))
 
 
-def beat_rates(
-    spans: Sequence[Span], times_s: Array | None
-) -> tuple[list[float | None], float | None]:
-    """Each beat's heart rate and the clip's, from the gaps between neighbouring kept beats."""
-    if times_s is None or len(spans) < 2:
-        return [None] * len(spans), None
-    gaps = np.diff([times_s[span.frames].mean() for span in spans])
-    gaps[[bool(one.excluded or other.excluded) for one, other in pairwise(spans)]] = np.nan
-    gaps[~(gaps > 0)] = np.nan
-    if np.isnan(gaps).all():
-        return [None] * len(spans), None
-    each = np.where(np.isnan(np.r_[gaps, np.nan]), np.r_[np.nan, gaps], np.r_[gaps, np.nan])
-    # A gap near double the usual one holds a beat that was missed.
-    usual = gaps[gaps < 1.7 * np.nanmedian(gaps)]
-    return [None if np.isnan(gap) else float(60 / gap) for gap in each], float(60 / usual.mean())
+def _without_ripples(turns: list[int], values: Array) -> list[int]:
+    """Drop inner swings that are both much smaller and much briefer than the usual ones.
 
-
-def _end_of_plateau(values: Array, ed: int, es: int) -> int:
-    """A slow heart rests full for a while, and ED is the last frame of that rest."""
-    step = 1 if es > ed else -1
-    inner = np.arange(ed + step, es, step)
-    falls = values[inner - step] - values[inner]
-    full = values[inner] > values[ed] - 0.07 * (values[ed] - values[es])
-    resting = inner[full & (falls < 0.15 * falls.max(initial=0))]
-    return int(resting[-1]) if len(resting) > max(2, len(inner) / 6) else ed
-
-
-def _turning_points(values: Array, retreat: float) -> list[int]:
-    """Peaks and troughs in turn, each followed or preceded by a move of at least `retreat`."""
-    turns: list[int] = []
-    high = low = direction = 0
-    for index, value in enumerate(values):
-        high = index if value > values[high] else high
-        low = index if value < values[low] else low
-        if direction >= 0 and value < values[high] - retreat:
-            turns.append(high)
-            direction, low = -1, index
-        elif direction <= 0 and value > values[low] + retreat:
-            turns.append(low)
-            direction, high = 1, index
-    return [*turns, high if direction > 0 else low] if turns else []
-
-
-def _without_ripples(turns: list[int], values: Array, clock: Array, shortest: float) -> list[int]:
-    """Drop the smallest swings that would make a cycle far shorter than the period."""
+    A premature beat is small but takes nearly its usual time, so it stays.
+    """
     while len(turns) > 3:
-        swings = np.abs(np.diff(values[turns]))
-        short = clock[turns[2:]] - clock[turns[:-2]] < shortest
-        suspect = np.r_[short, False] | np.r_[False, short]
-        if not suspect.any():
+        swings, lengths = np.abs(np.diff(values[turns])), np.diff(turns)
+        usual = np.median(lengths[swings > 0.6 * np.percentile(swings, 90)])
+        ripples = (swings < 0.55) & (lengths < 0.35 * usual)
+        ripples[[0, -1]] = False
+        if not ripples.any():
             break
-        weakest = int(np.where(suspect, swings, np.inf).argmin())
+        weakest = int(np.where(ripples, swings, np.inf).argmin())
         turns = turns[:weakest] + turns[weakest + 2 :]
     return turns
 
 
-def _trusted(turns: list[int], values: Array, swing: float) -> list[int]:
-    """Leave out a first or last turn that may only be where the recording stopped.
+def _is_loop(values: Array, cues: Cues) -> bool:
+    """Whether the clip is one beat that ends about where it began."""
+    from_peak = np.roll(values, -values.argmax())
+    if len(values) < 6 or len(turning_points(np.r_[from_peak, from_peak[0]], 0.45)) != 3:
+        return False
+    steepest = np.abs(np.diff(values)).max()
+    if abs(values[0] - values[-1]) > max(0.45, 1.2 * steepest):
+        return False
+    if cues.appearance is not None and not ends_meet(cues.appearance):
+        return False
+    # A clip from mid-systole to mid-filling has ends that meet too, but its peak is missing.
+    peak_at_the_join = values.argmax() in (0, len(values) - 1)
+    return not (peak_at_the_join and _starts_falling(values, cues))
 
-    It stays if the curve comes back before the edge, or if it matches the others of its kind.
+
+def _loop_beat(values: Array, cues: Cues) -> tuple[int, int]:
+    """ED and ES of a loop, read round from its trough so that its starting frame plays no part."""
+    es, count = int(values.argmin()), len(values)
+    order = (es + 1 + np.arange(count)) % count
+    seam = None if cues.appearance is None else loop_seam(cues.appearance)
+    # A scanner starts its loops at the R wave, so where the pictures jump there was one.
+    marks = (cues.r_waves or (() if seam is None else (seam,)), cues.closures)
+    moved = [tuple((frame - es - 1) % count for frame in each) for each in marks]
+    return int(order[_end_of_diastole(values[order], 0, count - 1, moved)]), es
+
+
+def _whole_beats(turns: list[int], values: Array, cues: Cues) -> tuple[list[tuple[int, int]], bool]:
+    """Each contraction as (ED, ES), and whether a part of one had to stand in for a whole."""
+    whole = [turn for place, turn in enumerate(turns) if _is_whole(place, turns, values, cues)]
+    falls = [(one, other) for one, other in pairwise(whole) if values[one] > values[other]]
+    if not falls:
+        first, second = max(pairwise(turns), key=lambda pair: np.ptp(values[list(pair)]))
+        first, second = whole if len(whole) == 2 else (first, second)
+        if values[first] < values[second]:
+            return [(second, first)], len(whole) < 2
+        falls = [(first, second)]
+    starts = dict(zip(turns, [0, *turns], strict=False))
+    marks = [cues.r_waves, cues.closures]
+    return [(_end_of_diastole(values, starts[p], es, marks), es) for p, es in falls], len(whole) < 2
+
+
+def _is_whole(place: int, turns: list[int], values: Array, cues: Cues) -> bool:
+    """Whether a turn is a true ED or ES. The first and last may be where the recording stopped."""
+    turn = turns[place]
+    if 0 < place < len(turns) - 1:
+        return True
+    peak = values[turn] > values[turns[place - 1 if place else 1]]
+    beyond = values[turn + 1 :] if place else values[:turn]
+    comeback = np.abs(beyond - values[turn]).max(initial=0)
+    if (
+        peak
+        and not place
+        and any(values[r] > values[turn] - _FULL_ENOUGH for r in cues.r_waves[:1])
+    ):
+        return cues.r_waves[0] < turns[1]
+    inner = [each for each in turns[place % 2 :: 2] if each not in (turns[0], turns[-1])]
+    if inner:
+        short = (np.median(values[inner]) - values[turn]) * (1 if peak else -1)
+        return bool(short < 0.12 or (comeback > _COMEBACK and short < 0.35) or comeback > _TURN)
+    if peak and not place and len(values) > 2:
+        # Most clips start at the R wave, so the first frame is ED unless the curve says otherwise.
+        fullest = values[turn] > 1 - _FULL_ENOUGH
+        return bool(comeback > _COMEBACK or (fullest and not _starts_falling(values, cues)))
+    return bool(comeback > _COMEBACK)
+
+
+def _starts_falling(values: Array, cues: Cues) -> bool:
+    """Whether the clip opens well into a contraction, which from ED would begin gently."""
+    trough = int(values.argmin())
+    if 0 in cues.r_waves or not trough:
+        return 0 not in cues.r_waves
+    early = values[0] - np.interp(0.2 * trough, np.arange(len(values)), values)
+    return bool(early > 0.36 * (values[0] - values[trough]))
+
+
+def _end_of_diastole(values: Array, start: int, es: int, marks: list[tuple[int, ...]]) -> int:
+    """ED among the frames from `start` to `es`: a marked one if it is full enough.
+
+    Otherwise it is the peak, or where a slow heart rests full for a while, the end of that rest.
     """
-
-    def whole(place: int, beyond: Array) -> bool:
-        alike = np.delete(values[turns[place % 2 :: 2]], place // 2)
-        retreat = np.abs(beyond - values[turns[place]]).max(initial=0) / swing
-        if not alike.size:
-            return bool(retreat > 0.08)
-        middle = values[turns].mean()
-        short = (abs(np.median(alike) - middle) - abs(values[turns[place]] - middle)) / swing
-        return bool(abs(short) < 0.1 or (retreat > 0.08 and short < 0.3) or retreat > _TURN)
-
-    first, last = whole(0, values[: turns[0]]), whole(len(turns) - 1, values[turns[-1] + 1 :])
-    return turns[0 if first else 1 : None if last else -1]
-
-
-def _pairs(turns: list[int], values: Array) -> list[tuple[int, int]]:
-    falls = [(one, other) for one, other in pairwise(turns) if values[one] > values[other]]
-    if len(falls) == 1 and turns[-1] != falls[0][1]:
-        # A lone ES lies between two EDs. An outline that strays inflates one of them, so where
-        # they disagree the smaller counts, whichever way the clip is played.
-        (ed, es), later = falls[0], turns[-1]
-        if values[ed] - values[later] > 0.1 * (values[ed] - values[es]):
-            return [(later, es)]
-    return falls or [(other, one) for one, other in pairwise(turns)]
-
-
-def _blurred(values: Array, sigma: float) -> Array:
-    reach = int(3 * sigma) + 1
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    return np.convolve(np.pad(values, reach, "edge"), kernel / kernel.sum(), "valid")
-
-
-def _running_mean(values: Array, period: int) -> Array:
-    """The mean over one period, held level over the half period at each end."""
-    means = np.convolve(values, np.full(period, 1 / period), "valid")
-    return np.interp(np.arange(len(values)), np.arange(len(means)) + (period - 1) / 2, means)
+    peak = start + int(values[start:es].argmax())
+    swing = values[peak] - values[es]
+    for frames, allowed in zip(marks, (_FULL_ENOUGH, 1.5 * _NEARLY_FULL), strict=True):
+        fitting = [
+            f for f in frames if start <= f < es and values[f] > values[peak] - allowed * swing
+        ]
+        if fitting:
+            # The ventricle is often fullest just after the R wave, before the aortic valve opens.
+            return fitting[-1] + int(
+                values[fitting[-1] : es][: 1 + (es - fitting[-1]) // 6].argmax()
+            )
+    inner = np.arange(peak + 1, es)
+    falls = values[inner - 1] - values[inner]
+    full = values[inner] > values[peak] - _NEARLY_FULL * swing
+    resting = inner[full & (falls < 0.15 * falls.max(initial=0))]
+    return int(resting[-1]) if len(resting) > max(2, len(inner) / 6) else peak

@@ -59,6 +59,11 @@ def fit_disks(outlines: Array, pixel: Spacing) -> Disks:
     return Disks(base, base + tip, length, diameters, chords, area)
 
 
+def wall_length(outlines: Array, pixel: Spacing) -> Array:
+    """The length of outlines from hinge to hinge, whose change is longitudinal strain."""
+    return np.asarray(np.linalg.norm(np.diff(outlines, axis=-2) * pixel, axis=-1).sum(-1))
+
+
 def disk_volume(first: Array, second: Array, length: Array | float) -> Array:
     """V = (pi / 4) (L / 20) sum(a b), for two views' diameters."""
     return np.asarray(np.pi / 4 * length / DISKS * (first * second).sum(-1))

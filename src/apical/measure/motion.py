@@ -8,6 +8,41 @@ from apical.core.arrays import Array, spread_indices
 _FRAMES_FOR_SMOOTHNESS, _MOVE_FRAMES, _MOST_FRAMES = 10, 3, 256
 
 
+def is_still(thumbnails: Array) -> bool:
+    """Whether nothing moves, or what changes is only noise.
+
+    A weak heart's change is as fine-grained as noise that compression has smeared, but larger.
+    """
+    share, size = lasting_change(thumbnails) or (1.0, 0.0)
+    return share < 0.05 or (size < 0.07 and spatial_coherence(thumbnails) < 0.16)
+
+
+def rigid_likeness(first: Array, second: Array) -> float:
+    """How well two pictures' fine texture matches once one is laid over the other, from -1 to 1.
+
+    A filmed still matches nearly perfectly. A beating heart does not, since its speckle changes.
+    """
+    coarse = [cv2.GaussianBlur(each.astype(np.float32), (0, 0), 1.5) for each in (first, second)]
+    fine = [each - cv2.GaussianBlur(each, (0, 0), 3) for each in coarse]
+    size, warp = first.shape[::-1], np.eye(3, dtype=np.float32)
+    middle = np.pad(np.ones(np.subtract(first.shape, 24), np.uint8), 12)
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
+    try:
+        for pair, blur in ((coarse, 9), (fine, 1)):
+            _, warp = cv2.findTransformECC(*pair, warp, cv2.MOTION_HOMOGRAPHY, until, middle, blur)
+    except cv2.error:  # The pictures have too little in common to be aligned.
+        return 0.0
+    laid = cv2.warpPerspective(fine[1], warp, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return float(cv2.computeECC(fine[0], laid, middle))
+
+
+def signature_of(thumbnails: Array) -> Array:
+    """The detail of the mean picture, as a unit vector that two copies of a recording share."""
+    mean = cv2.resize(thumbnails.mean(0), (16, 24), interpolation=cv2.INTER_AREA)
+    detail = (mean - cv2.blur(mean, (5, 5))).ravel()
+    return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))
+
+
 def spatial_coherence(thumbnails: Array) -> float:
     """The share of the change between frames that covers areas, as moving walls do.
 

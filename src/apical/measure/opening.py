@@ -80,7 +80,9 @@ def _systoles(shut: Array, wide: Array, heights: Array) -> list[Array]:
     starts = np.array([frames[0] for frames in spells])
     ends = opened[opened.searchsorted([frames[-1] for frames in spells])]
     durations = ends - starts
-    rises = np.array([np.nanmax(heights[a:b]) - heights[a] for a, b in zip(starts, ends, strict=True)])
+    rises = np.array(
+        [np.nanmax(heights[a:b]) - heights[a] for a, b in zip(starts, ends, strict=True)]
+    )
     slight = durations < _SLIGHT * _typical(durations)
     if _typical(rises) > _SYSTOLIC_RISE:
         slight |= rises < _SLIGHT * _typical(rises)

@@ -4,31 +4,44 @@ An outline is (POINTS, 2): (row, column) in the clip's pixels, starting at the s
 closed by the straight line across the annulus. A frame with no outline is all NaN.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from apical.core.arrays import Array, Spacing, bounding_box, box_slices
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.segmentation import Segmentation
+from apical.core.turning import turned_anatomy
 from apical.sector.crop import Crop
 from apical.sector.scores import labels_from_scores
 
 POINTS = 65
 _FINENESS = 3
 _FEWEST_PIXELS = 12
+_SWAPPED = np.array([0, ATRIUM, 0, CAVITY], np.uint8)
 
 
-def trace_clip(anatomy: Segmentation, pixel: Spacing) -> Array:
-    """Every frame's outline: from the network's scores, finer than a pixel, where they exist."""
+def trace_clip(anatomy: Segmentation, pixel: Spacing, *, atrium: bool = False) -> Array:
+    """Every frame's outline: from the network's scores, finer than a pixel, where they exist.
+
+    With `atrium`, the outline runs from hinge to hinge round the atrium instead.
+    """
+    if anatomy.on_its_side:
+        return trace_clip(turned_anatomy(anatomy), pixel[::-1], atrium=atrium)[..., ::-1]
     evidence, (rows, cols) = anatomy.evidence, anatomy.labels.shape[1:]
     crop = Crop(
         evidence.box if evidence else (0, 0, rows, cols), anatomy.apex_down, anatomy.mirrored
     )
     if evidence:
-        rows, cols = (size * _FINENESS for size in evidence.scores.shape[2:])
+        rows, cols = (size * (1 if atrium else _FINENESS) for size in evidence.scores.shape[2:])
         frames = (labels_from_scores(scores, rows, cols) for scores in evidence.scores)
     else:
         frames = (labels for labels in crop.upright(anatomy.labels))
+    if atrium:
+        # Upside down and with the labels swapped, an atrium is traced as a ventricle is.
+        frames = (_SWAPPED[labels[::-1]] for labels in frames)
+        crop = replace(crop, apex_down=not crop.apex_down)
     row0, col0, row1, col1 = crop.box
     fine_pixel = ((row1 - row0) / rows * pixel[0], (col1 - col0) / cols * pixel[1])
     return crop.to_clip(np.stack([trace(labels, fine_pixel) for labels in frames]), rows, cols)
@@ -71,6 +84,18 @@ def rasterise(outline: Array, shape: tuple[int, ...]) -> Array:
     crossings = np.zeros((shape[0], shape[1] + 1), np.uint8)
     np.add.at(crossings, (row, np.ceil(col).clip(0, shape[1]).astype(int)), 1)
     return np.asarray(crossings.cumsum(1, dtype=np.uint8)[:, :-1] % 2 == 1)
+
+
+def crosses_itself(outline: Array) -> bool:
+    """Whether two edges of an outline's wall cross each other."""
+    starts, steps = outline[:-1], np.diff(outline, axis=0)
+
+    def sides(points: Array) -> Array:
+        away = points[None] - starts[:, None]
+        return np.asarray(steps[:, None, 0] * away[..., 1] - steps[:, None, 1] * away[..., 0])
+
+    straddles = sides(starts) * sides(outline[1:]) < -1e-9
+    return bool((straddles & straddles.T).any())
 
 
 def _edge_of_pixels(border: Array, area: float) -> Array:

@@ -28,18 +28,27 @@ class Agreement:
     bias: Estimate
     sd: Estimate
     mae: Estimate
+    icc: Estimate
+    """The intraclass correlation for absolute agreement of single measurements, ICC(2,1)."""
+    lower_limit: Estimate
+    upper_limit: Estimate
+    """Bland and Altman's limits of agreement: the bias, less and plus 1.96 SD."""
 
 
 def agreement(
-    measured: ArrayLike, reference: ArrayLike, groups: ArrayLike | None = None
+    measured: ArrayLike,
+    reference: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    intervals: bool = True,
 ) -> Agreement:
     """Compare paired values. Pairs of one group, such as a patient, are resampled together."""
     ours, theirs = np.asarray(measured, float), np.asarray(reference, float)
     _, member = np.unique(np.arange(len(ours)) if groups is None else groups, return_inverse=True)
     values = _statistics(ours, theirs, np.ones(len(ours)))
     count = member.max(initial=-1) + 1
-    bounds = np.full((2, 4), np.nan)
-    if count >= 5:
+    bounds = np.full((2, len(values)), np.nan)
+    if intervals and count >= 5:
         rng = np.random.default_rng(0)
         draws = (
             np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
@@ -63,4 +72,14 @@ def _statistics(ours: Array, theirs: Array, weights: Array) -> Array:
             else np.nan
         )
         sd = np.sqrt(weights @ d**2 / (total - 1)) if total > 1 else np.nan
-        return np.array([r, weights @ error / total, sd, weights @ np.abs(error) / total])
+        bias, mae = weights @ error / total, weights @ np.abs(error) / total
+        # The mean squares of a two-way analysis of variance: subjects, methods and the rest.
+        subjects, methods, rest = (
+            weights @ (x + y) ** 2 / (2 * total - 2),
+            total * bias**2 / 2,
+            sd**2 / 2,
+        )
+        icc = (subjects - rest) / (subjects + rest + 2 * (methods - rest) / total)
+        return np.array(
+            [r, bias, sd, mae, icc if total > 2 else np.nan, bias - 1.96 * sd, bias + 1.96 * sd]
+        )

@@ -1,110 +1,71 @@
-"""One study's volumes and EF, from its best four- and two-chamber clips."""
+"""From the clips of one exam to what a row of `studies.csv` holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from pathlib import Path
 
-import numpy as np
-
-from apical.core.arrays import Array
-from apical.core.measurement import Chamber
-from apical.core.settings import Status, View
-from apical.measure.disks import biplane_volumes, ejection_fraction
-
-_LENGTH_GAP = 0.2
-_BANDS = (
-    (75, "hyperdynamic"),
-    (73, "normal in women, hyperdynamic in men"),
-    (54, "normal"),
-    (52, "normal in men, mildly reduced in women"),
-    (41, "mildly reduced"),
-    (30, "moderately reduced"),
-)
+from apical.assess.contribution import contribution
+from apical.assess.grouping import Identity, split_group
+from apical.assess.study import Study, combine
+from apical.core.arrays import Spacing
+from apical.core.body import Body
+from apical.core.clip import Clip
+from apical.core.corrections import Corrections
+from apical.core.errors import ApicalError
+from apical.io.facts import FileFacts, file_facts
+from apical.io.table import folded
+from apical.pipeline.analyze import Source, analyze
 
 
-@dataclass(frozen=True)
-class Plane:
-    """What one measured clip gives its study."""
+def analyze_study(
+    sources: Iterable[Source],
+    *,
+    spacing_mm: Spacing | None = None,
+    fps: float | None = None,
+    sex: str | None = None,
+    height_cm: float | None = None,
+    weight_kg: float | None = None,
+    model: str | Path | None = None,
+    device: str = "cpu",
+) -> Study:
+    """Analyse one exam's paths or clips, of any views, and combine them. Nothing is written.
 
-    clip_id: str
-    view: View
-    ventricle: tuple[Chamber, Chamber]
-    """At ED and at ES."""
-    atrium: Chamber | None = None
-    calibrated: bool = True
-    doubt: float = 0.0
-    """Lower is better; one or more means that the clip is marked for review."""
-
-
-@dataclass(frozen=True)
-class Study:
-    """A row of `studies.csv`."""
-
-    status: Status
-    reason: str
-    method: str | None = None
-    ef_percent: float | None = None
-    edv_ml: float | None = None
-    esv_ml: float | None = None
-    stroke_volume_ml: float | None = None
-    la_volume_ml: float | None = None
-    la_method: str | None = None
-    ase_band: str | None = None
-    a4c_clip_id: str | None = None
-    a2c_clip_id: str | None = None
-    notes: str = ""
-
-
-def combine(planes: Sequence[Plane]) -> Study:
-    """Biplane where both views were measured, and otherwise the one that was."""
-    ranked = sorted(planes, key=lambda plane: (plane.doubt, plane.clip_id), reverse=True)
-    by_view = {plane.view: plane for plane in ranked}
-    best = [by_view[view] for view in sorted(by_view, reverse=True)]
-    if not best:
-        return Study("refused", "no apical clip gave an EF by disks")
-    reasons = [f"the {plane.view} clip is marked for review" for plane in best if plane.doubt >= 1]
-    calibrated = all(plane.calibrated for plane in best)
-    diameters, lengths = _arrays([plane.ventricle for plane in best])
-    if not calibrated:
-        # Both views show one long axis, which ties their unknown scales together.
-        diameters, lengths = diameters / lengths[:, :1, None], lengths / lengths[:, :1]
-    elif lengths[:, 0].min() < (1 - _LENGTH_GAP) * lengths[:, 0].max():
-        reasons.append("the two views' lengths differ by over a fifth, so one is foreshortened")
-    edv, esv = (biplane_volumes(diameters, lengths) / 1000).tolist()
-    ef = ejection_fraction(edv, esv)
-
-    atria = [(plane, plane.atrium) for plane in best if plane.calibrated and plane.atrium]
-    la_ml = biplane_volumes(*_arrays([[each] for _, each in atria]))[0] / 1000 if atria else None
-    notes = [] if calibrated else ["no ventricular volumes: a clip's scale is unknown"]
-    if calibrated and not atria:
-        notes.append("no atrial volume: the atrium is not wholly in view")
-    return Study(
-        "review" if reasons else "ok",
-        "; ".join(reasons),
-        _method(best),
-        ef,
-        edv if calibrated else None,
-        esv if calibrated else None,
-        edv - esv if calibrated else None,
-        None if la_ml is None else float(la_ml),
-        _method([plane for plane, _ in atria]) if atria else None,
-        ase_band(ef),
-        by_view["A4C"].clip_id if "A4C" in by_view else None,
-        by_view["A2C"].clip_id if "A2C" in by_view else None,
-        "; ".join(notes),
-    )
+    `clips_used` gives places in `sources`, counted from 0. Files of several patients or stress
+    stages raise `ApicalError`. Sex and size outrank the headers'; the rest is as for `analyze`.
+    """
+    if isinstance(sources, str | os.PathLike | Clip) or not isinstance(sources, Iterable):
+        raise ApicalError("expected a list of paths or clips; for a folder, list its files")
+    given, sources = Body(sex, height_cm, weight_kg), list(sources)
+    if not sources:
+        raise ApicalError("expected one path or clip at the least, found none")
+    facts = [FileFacts(body=s.body) if isinstance(s, Clip) else file_facts(s) for s in sources]
+    _check_one_exam([each for each in facts if not each.refusal])
+    clips, instances = [], set()
+    for place, (source, known) in enumerate(zip(sources, facts, strict=True)):
+        if known.refusal or (known.instance_uid and known.instance_uid in instances):
+            continue
+        instances.add(known.instance_uid)
+        found = analyze(source, spacing_mm=spacing_mm, fps=fps, model=model, device=device)
+        if found.observation and found.assessment:
+            clips.append(
+                contribution(str(place), found.observation, Corrections(), found.assessment)
+            )
+    body = {}
+    for name, value in vars(given).items():
+        stated = {getattr(each.body, name) for each in facts} - {None}
+        body[name] = value or (stated.pop() if len(stated) == 1 else None)
+    return combine([clip for clip in clips if clip], Body.plausible(**body))
 
 
-def ase_band(ef_percent: float) -> str:
-    """The ASE/EACVI 2015 band. The patient's sex is never read, so where it matters both stand."""
-    return next((band for least, band in _BANDS if ef_percent >= least - 0.5), "severely reduced")
-
-
-def _method(planes: Sequence[Plane]) -> str:
-    return "biplane" if len(planes) == 2 else f"single-plane {planes[0].view}"
-
-
-def _arrays(views: Sequence[Sequence[Chamber]]) -> tuple[Array, Array]:
-    """Diameters and lengths by view and phase. A lone view stands for both."""
-    pair = (views[0], views[-1])
-    diameters = np.array([[chamber.diameters for chamber in view] for view in pair])
-    return diameters, np.array([[chamber.length for chamber in view] for view in pair])
+def _check_one_exam(facts: list[FileFacts]) -> None:
+    identities = [
+        Identity(
+            tuple(each and folded(each) for each in (f.patient_id, f.patient_name, f.birth_date)),
+            f.stage,
+        )
+        for f in facts
+    ]
+    studies = set(split_group(identities))
+    if len(studies) > 1:
+        several = "patients" if len({each.patient for each in studies}) > 1 else "stress stages"
+        raise ApicalError(f"the files belong to several {several}; give one's files at a time")

@@ -1,4 +1,4 @@
-"""Write a measured clip's folder. The old result stands until the new one is whole."""
+"""Write a heart clip's folder. The old result stands until the new one is whole."""
 
 import json
 import os
@@ -11,51 +11,51 @@ from typing import Any
 import cv2
 import numpy as np
 
+from apical.assess.assessment import Assessment
 from apical.draw.paint import overlay
 from apical.draw.preview import preview_png
-from apical.draw.scene import Scene
+from apical.draw.scene import Scene, make_scene
 from apical.io.atomic import PARTIAL_PREFIX
-from apical.pipeline.analysis import Analysis
-from apical.report.pages import write_report
+from apical.pipeline.observe import Observed
 from apical.sector.ruler import find_ruler
 from apical.store import layout
 from apical.store.cine import CINE_FPS, write_mp4
-from apical.store.corrections import Corrections
-from apical.store.ledger import Record
+from apical.store.clip import corrections_lock
 from apical.store.masks import write_mask
-from apical.store.result import Result, write_result
-from apical.store.review import Review
+from apical.store.result import Result, write_arrays, write_result
+
+Writers = dict[str, Callable[[Path], object]]
 
 
 def write_outputs(
-    analysis: Analysis, out: Path, clip_id: str, provenance: dict[str, Any]
-) -> Record:
-    """Write every file of a measured clip, and return its automatic rows."""
-    clip, tracing, scene = analysis.clip, analysis.tracing, analysis.scene()
-    assert clip and tracing and scene and analysis.sector is not None
-    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=out) as staging:
-        result = Result(
-            Path(staging),
-            clip_id,
-            analysis.status,
-            analysis.reasons,
-            clip.notes,
-            analysis.view,
-            analysis.confidence,
-            provenance,
-            scene.stage,
-            find_ruler(clip.frames, analysis.sector).round(2).tolist(),
-            analysis.atrium,
-            tracing,
-        )
-        writers = _writers(analysis, scene, provenance["settings"])
+    observed: Observed,
+    automatic: Assessment,
+    folder: Path,
+    provenance: dict[str, Any],
+    *,
+    whole: bool,
+) -> None:
+    """Write a clip's result and pictures. Unless `whole`, write only what overruling it needs."""
+    clip, outlined = observed.clip, observed.observation.outlines is not None
+    scene = make_scene(clip, observed.sector, observed.anatomy, observed.valve)
+    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder.parent) as staging:
+        writers: Writers = {}
+        if outlined:
+            frames = range(len(clip.frames))
+            writers[layout.CINE] = lambda path: write_mp4(path, map(scene.frame, frames))
+        if outlined and whole:
+            writers |= _overlays(observed, automatic, scene, provenance["settings"])
+        writers[layout.PREVIEW] = lambda path: path.write_bytes(preview_png(scene, automatic))
         with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-            list(pool.map(lambda name: writers[name](result.folder / name), writers))
-        write_result(result)
-        review = Review(result, Corrections())
-        write_report(review)
-        _move_into(result.folder, layout.clip_folder(out, clip_id))
-    return review.record()
+            list(pool.map(lambda name: writers[name](Path(staging, name)), writers))
+        marks = find_ruler(clip.frames, observed.sector).round(2).tolist() if outlined else []
+        clip_id = folder.name.removeprefix("clip-")
+        result = Result(
+            Path(staging), clip_id, provenance, scene.stage, marks, observed.observation
+        )
+        write_arrays(result)
+        write_result(result, automatic)
+        _move_into(result.folder, folder)
 
 
 def remove_outputs(folder: Path) -> None:
@@ -66,40 +66,37 @@ def remove_outputs(folder: Path) -> None:
         folder.rmdir()
 
 
-def _writers(
-    analysis: Analysis, scene: Scene, settings: dict[str, Any]
-) -> dict[str, Callable[[Path], object]]:
-    clip, tracing, valve, anatomy = (
-        analysis.clip,
-        analysis.tracing,
-        analysis.valve,
-        analysis.anatomy,
+def _overlays(
+    observed: Observed, automatic: Assessment, scene: Scene, settings: dict[str, Any]
+) -> Writers:
+    """The masks, their polygons for the player, and the videos that were asked for."""
+    clip, valve, anatomy, tracing = (
+        observed.clip,
+        observed.valve,
+        observed.anatomy,
+        automatic.tracing,
     )
-    measurement, sector = analysis.measurement, analysis.sector
-    assert clip and tracing and valve and measurement and sector is not None
+    assert tracing is not None
     frames = range(len(clip.frames))
     steps_s = [1 / CINE_FPS] if tracing.times_s is None else np.diff(tracing.times_s)
     fps = float(np.clip(1 / np.mean(steps_s), 1, 240))
 
-    def overlays(path: Path) -> None:
+    def polygons(path: Path) -> None:
         layers = {name: [layer(index) for index in frames] for name, layer in scene.layers.items()}
         path.write_text(json.dumps(layers, separators=(",", ":")))
 
-    writers: dict[str, Callable[[Path], object]] = {
-        layout.CINE: lambda path: write_mp4(path, map(scene.frame, frames)),
-        layout.OVERLAYS: overlays,
-        layout.VALVE: lambda path: write_mask(path, valve.mask, clip),
-        layout.PREVIEW: lambda path: path.write_bytes(preview_png(scene, tracing, measurement)),
-    }
+    writers: Writers = {layout.OVERLAYS: polygons}
+    if valve:
+        writers[layout.VALVE] = lambda path: write_mask(path, valve.mask, clip)
     if anatomy:
         writers[layout.LABELS] = lambda path: write_mask(path, anatomy.labels, clip)
     if settings["video"]:
-        painted = (overlay(scene, index, tracing.outlines[index]) for index in frames)
+        painted = (overlay(scene, at, tracing.outlines[at], automatic.guessed) for at in frames)
         writers[layout.VIDEO] = lambda path: write_mp4(path, painted, fps)
-    if settings["decomposition"]:
+    if settings["decomposition"] and valve:
         from apical.report.decomposition import decomposition_frames
 
-        panels = decomposition_frames(clip, sector, valve)
+        panels = decomposition_frames(clip, observed.sector, valve)
         writers[layout.DECOMPOSITION] = lambda path: write_mp4(path, panels, fps)
     return writers
 
@@ -110,7 +107,8 @@ def _move_into(staging: Path, folder: Path) -> None:
     for name in written:
         with (staging / name).open("r+b") as file:
             os.fsync(file.fileno())
-    remove_outputs(folder)
-    folder.mkdir(exist_ok=True)
-    for name in written:
-        (staging / name).replace(folder / name)
+    with corrections_lock(folder.parent):
+        remove_outputs(folder)
+        folder.mkdir(exist_ok=True)
+        for name in written:
+            (staging / name).replace(folder / name)

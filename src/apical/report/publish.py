@@ -1,75 +1,123 @@
 """Bring an output folder's tables and pages up to date with its ledger and its corrections."""
 
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from filelock import FileLock
 
-from apical.core.errors import ApicalError
-from apical.report.pages import write_index, write_report
-from apical.report.studies import (
-    AGREEMENT_COLUMNS,
-    STUDY_COLUMNS,
-    agreement_rows,
-    clip_rows,
-    study_rows,
-)
+from apical.core.errors import ApicalError, UnwrittenError
+from apical.core.settings import MEASURED
+from apical.report.agreement import comparisons, write_agreement
+from apical.report.clip_files import write_clip_files
+from apical.report.pages import write_index, write_study_report
+from apical.report.rows import clip_rows, study_table
 from apical.report.tables import BEAT_COLUMNS, CLIP_COLUMNS, write_table
+from apical.report.upgrade import remove_unchecked_pictures
 from apical.store import layout
-from apical.store.ledger import Ledger, Record
-from apical.store.listing import beat_rows, make_listing
-from apical.store.review import open_review
+from apical.store.clip import open_clip
+from apical.store.following import follow_folders
+from apical.store.ledger import Ledger
+from apical.store.listing import Listing, snapshot
+from apical.store.studies import mark_reported, unreported_studies
 
-_DAMAGED = -1
+_MOST_NAMED = 5
 
 
-def publish(ledger: Ledger, *, dicom_sr: bool = False) -> None:
-    """Write every table and the index. Structured reports that exist are kept true as well."""
-    out = ledger.out
+class _Attempts:
+    """Notes each file that cannot be written, so that the others still are."""
+
+    def __init__(self) -> None:
+        self.faults: list[str] = []
+
+    @contextmanager
+    def at(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            in_use = isinstance(error, PermissionError)
+            hint = "; it may be open in another program, such as Excel" if in_use else ""
+            self.faults.append(f"{name} ({error.strerror}{hint})")
+
+
+def publish(ledger: Ledger, progress: Callable[[str, int, int], None] = lambda *_: None) -> None:
+    """Write every table, and each page that is outdated or missing.
+
+    Raises `UnwrittenError`, naming the files, if some could not be written. The rest have been.
+    """
+    out, attempts = ledger.out, _Attempts()
     with FileLock(out / ".tables.lock"):
-        follow_all_corrections(ledger)
-        make_listing(ledger)
-        write_table(out / layout.CLIPS, CLIP_COLUMNS, clip_rows(ledger))
-        write_table(out / layout.BEATS, BEAT_COLUMNS, beat_rows(ledger))
-        write_table(out / layout.STUDIES, STUDY_COLUMNS, study_rows(ledger))
-        if agreement := agreement_rows(ledger):
-            write_table(out / layout.AGREEMENT, AGREEMENT_COLUMNS, agreement)
-        else:
-            (out / layout.AGREEMENT).unlink(missing_ok=True)
-        write_index(ledger, agreement)
-        if dicom_sr or (out / layout.STRUCTURED_REPORTS).exists():
-            from apical.report.dicom_sr import write_structured_reports
+        follow_folders(ledger)
+        changed = unreported_studies(ledger)
+        with snapshot(ledger) as listing:
+            with attempts.at(layout.CLIPS):
+                write_table(out / layout.CLIPS, CLIP_COLUMNS, clip_rows(listing))
+            with attempts.at(layout.BEATS):
+                write_table(out / layout.BEATS, BEAT_COLUMNS, listing.beats())
+            with attempts.at(layout.STUDIES):
+                identify = bool(ledger.remembered("identify"))
+                write_table(out / layout.STUDIES, *study_table(listing, identify=identify))
+            _write_clip_pages(ledger, listing, attempts, progress)
+            _write_study_pages(ledger, listing, changed, attempts, progress)
+            compared = comparisons(listing)
+            with attempts.at(layout.AGREEMENT):
+                write_agreement(ledger, compared)
+            with attempts.at(layout.INDEX):
+                write_index(listing, compared)
+            wanted = bool(ledger.remembered("dicom_sr"))
+            if wanted or (out / layout.STRUCTURED_REPORTS).exists():
+                from apical.report.dicom_sr import write_structured_reports
 
-            write_structured_reports(out, study_rows(ledger), only_existing=not dicom_sr)
-
-
-def follow_all_corrections(ledger: Ledger) -> None:
-    """Measure a clip again, and rewrite its report, wherever its corrections have changed."""
-    query = "SELECT clip_id, recipe, corrections_stamp FROM clips WHERE stored"
-    changed = [
-        (clip_id, recipe, stamp)
-        for clip_id, recipe, known in ledger.sql(query)
-        if (stamp := _stamp(layout.clip_folder(ledger.out, clip_id) / layout.CORRECTIONS)) != known
-    ]
-    for each in changed:
-        _follow(ledger, *each)
-
-
-def _follow(ledger: Ledger, clip_id: str, recipe: str | None, stamp: int) -> None:
-    folder = layout.clip_folder(ledger.out, clip_id)
-    try:
-        review = open_review(folder)
-        record = review.record()
-        write_report(review)
-    except ApicalError as error:
-        # The automatic values must not stand in for corrections that cannot be read.
-        record, stamp = Record("failed", str(error), doubt=9.0), _DAMAGED
-    ledger.put_clip(clip_id, recipe, record, stamp)
-    ledger.commit()
+                with attempts.at(layout.STRUCTURED_REPORTS):
+                    write_structured_reports(listing, wanted=wanted)
+    if faults := attempts.faults:
+        more = f" and {len(faults) - _MOST_NAMED} more" if len(faults) > _MOST_NAMED else ""
+        raise UnwrittenError(f"cannot write {', '.join(faults[:_MOST_NAMED])}{more}")
 
 
-def _stamp(path: Path) -> int:
-    try:
-        found = path.stat()
-    except FileNotFoundError:
-        return 0
-    return hash((found.st_mtime_ns, found.st_size, found.st_ino))
+def _write_clip_pages(
+    ledger: Ledger, listing: Listing, attempts: _Attempts, progress: Callable[[str, int, int], None]
+) -> None:
+    measured = listing.measured_clips()
+    due = []
+    for known in ledger.stored_clips():
+        folder = layout.clip_folder(ledger.out, known.clip_id)
+        expected = (layout.REPORT, layout.FRAMES) if known.clip_id in measured else ()
+        if known.reported != known.stamp or not all((folder / name).exists() for name in expected):
+            due.append(folder)
+    for done, folder in enumerate(due):
+        progress("Writing reports", done, len(due))
+        with attempts.at(f"{folder.name}/{layout.REPORT}"):
+            try:
+                clip = open_clip(folder)
+                write_clip_files(clip)
+                ledger.mark_reported(clip.result.clip_id, clip.stamp)
+            except ApicalError:
+                # Its row says what is wrong. An old report would show numbers that no longer stand.
+                remove_unchecked_pictures(folder)
+                for name in (layout.REPORT, layout.FRAMES):
+                    (folder / name).unlink(missing_ok=True)
+
+
+def _write_study_pages(
+    ledger: Ledger,
+    listing: Listing,
+    changed: set[str],
+    attempts: _Attempts,
+    progress: Callable[[str, int, int], None],
+) -> None:
+    outdated = set(ledger.out.glob(f"{layout.STUDY_REPORTS}/study-*.html"))
+    due, written = [], []
+    for study in listing.studies():
+        path = layout.study_report(ledger.out, study["study_id"])
+        if study["status"] in MEASURED:
+            due += [study] if study["study_id"] in changed or path not in outdated else []
+            outdated.discard(path)
+    for study in due:
+        progress("Writing study reports", len(written), len(due))
+        with attempts.at(f"{layout.STUDY_REPORTS}/study-{study['study_id']}.html"):
+            write_study_report(ledger.out, study)
+            written.append(study)
+    mark_reported(ledger, written)
+    for path in outdated:
+        with attempts.at(f"{layout.STUDY_REPORTS}/{path.name}"):
+            path.unlink()

@@ -1,103 +1,110 @@
-"""The ledger's files in the order of the tables, each with its study."""
+"""Read the ledger's files and studies, for the tables and the pages."""
 
-import csv
 import json
-import os
-import re
+import sqlite3
 from collections.abc import Iterator
-from itertools import groupby
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any
 
-from apical.store.layout import CLIPS, opaque_id
+from apical.core.findings import found
 from apical.store.ledger import Ledger
+from apical.store.private import CarriedOver, unseal
 
 UNFINISHED = "not analysed yet; run the same command again"
-
-# A name such as a record number is short enough to guess from its hash, so a named study's id
-# is salted with the part of a clip's checksum that no table shows.
-_STUDY_IDS = """
-SELECT named_study, opaque_id(named_study, min(digest)) AS study_id FROM files
-WHERE named_study NOT IN (SELECT named_study FROM study_ids) AND named_study IS NOT NULL
-GROUP BY named_study
-"""
-_LISTING = f"""
-CREATE TEMP TABLE listing AS
-WITH named AS (SELECT * FROM study_ids UNION ALL {_STUDY_IDS}),
-joined AS (
-    SELECT source, key, clip_id, instance, reference_ef, frames, row, plane, doubt, stored,
-        coalesce(files.status, clips.status, 'failed') AS status,
-        coalesce(nullif(files.reason, ''), clips.reason, '{UNFINISHED}') AS reason,
-        coalesce(named.study_id, own_study, iif(stored, opaque_id(clip_id), NULL)) AS study_id
-    FROM files LEFT JOIN sources USING (key) LEFT JOIN clips USING (clip_id)
-        LEFT JOIN named USING (named_study)
-)
-SELECT *, 1 < row_number() OVER (
-    PARTITION BY study_id, coalesce(instance, clip_id, key)
-    ORDER BY status NOT IN ('ok', 'review'), doubt, source
-) AS duplicate
-FROM joined ORDER BY source IS NULL, source, key
+FILES = f"""
+SELECT number AS file, place, current, clip_id, digest, instance, own_study, named_study, header,
+    said, sealed, study_id, duplicate, frames, row, contribution, uncertainty, stored,
+    coalesce(files.status, clips.status, 'failed') AS status,
+    coalesce(nullif(files.reason, ''), clips.reason, '{UNFINISHED}') AS reason
+FROM files LEFT JOIN clips USING (clip_id)
 """
 
 
-def make_listing(ledger: Ledger) -> None:
-    """Take a snapshot of the ledger, which the other functions here read."""
-    ledger.add_sources(_listed_sources(ledger.out / CLIPS))
-    ledger.sql("DROP TABLE IF EXISTS listing")
-    ledger.sql(_LISTING)
-    ledger.commit()
+def file_row(row: sqlite3.Row) -> dict[str, Any]:
+    """A row of `FILES` with its clip's values and the manifest's references, and no private text."""
+    cells = dict(row)
+    values, said = json.loads(cells.pop("row") or "{}"), json.loads(cells["said"] or "{}")
+    references = {name: value for name, value in said.items() if name.startswith("reference")}
+    cells |= {"findings": "unsuitable" if cells["status"] == "refused" else "", **references}
+    cells |= values | {"frames": values.get("frames") or cells["frames"]}
+    if not cells["current"]:
+        note = found("file_replaced")
+        cells["notes"] = "; ".join(filter(None, (cells.get("notes"), note.sentence)))
+        cells["findings"] = f"{cells['findings']} {note.code}".strip()
+    return cells | {"duplicate": bool(cells["duplicate"]), "said": said}
 
 
-def settle(ledger: Ledger) -> None:
-    """After a whole run: forget files that have gone, and fix the named studies' ids for good.
+class Listing:
+    """Queries on a ledger, or on a snapshot of one."""
 
-    A measured clip keeps its row when its file is gone, unless the same bytes lie elsewhere.
-    """
-    (inputs,) = ledger.sql("SELECT coalesce(max(rowid), 0) FROM sources").fetchone()
-    ledger.add_sources(_listed_sources(ledger.out / CLIPS))
-    ledger.sql("CREATE TEMP TABLE gone (key TEXT PRIMARY KEY)")
-    for key, source in ledger.sql("SELECT * FROM sources WHERE rowid > ?", [inputs]):
-        parent = [opaque_id(str(Path(source).parent)), inputs]
-        now_a_frame = ledger.sql(
-            "SELECT 1 FROM sources WHERE key = ? AND rowid <= ?", parent
-        ).fetchone()
-        escaped = re.search(r"\\x[89a-f][0-9a-f]", source)  # Such a name cannot be looked up.
-        if now_a_frame or not (escaped or os.path.lexists(source)):
-            ledger.sql("INSERT INTO gone VALUES (?)", [key])
-    ledger.sql("""
-        DELETE FROM files WHERE key IN gone AND (
-            NOT EXISTS (SELECT 1 FROM clips WHERE clip_id = files.clip_id AND stored)
-            OR EXISTS (SELECT 1 FROM files AS other
-                WHERE other.clip_id = files.clip_id AND other.key NOT IN gone))
-    """)
-    ledger.sql(f"INSERT INTO study_ids {_STUDY_IDS}")
-    ledger.commit()
+    def __init__(self, ledger: Ledger, connection: sqlite3.Connection | None = None) -> None:
+        self.out, self._sql = ledger.out, (connection or ledger.connection).execute
+        self.carried_over = CarriedOver(ledger.out)
+
+    def files(self) -> Iterator[dict[str, Any]]:
+        """A row for each file, in the order of their numbers."""
+        return map(file_row, self._sql(f"{FILES} ORDER BY number"))
+
+    def files_of(self, study_id: str | None) -> list[dict[str, Any]]:
+        """The files of one study, or with None, those of none."""
+        rows = self._sql(f"{FILES} WHERE study_id IS ? ORDER BY number", [study_id])
+        return list(map(file_row, rows))
+
+    def file_at(self, place: str) -> dict[str, Any]:
+        """The row of the file that now lies at a path."""
+        return file_row(self._sql(f"{FILES} WHERE place = ? AND current", [place]).fetchall()[0])
+
+    def statuses(self) -> Iterator[tuple[str, str]]:
+        """The place and the status of each file that is still at its path."""
+        return iter(self._sql(f"SELECT place, status FROM ({FILES}) WHERE current"))
+
+    def measured_clips(self) -> set[str]:
+        """The ids of the clips that have numbers."""
+        query = "SELECT clip_id FROM clips WHERE status IN ('ok', 'review')"
+        return {row[0] for row in self._sql(query)}
+
+    def counts(self) -> dict[str, int]:
+        """How many files have each status."""
+        return dict(self._sql(f"SELECT status, count(*) FROM ({FILES}) GROUP BY 1").fetchall())
+
+    def studies(self) -> Iterator[dict[str, Any]]:
+        """Each study's summary, as `store.studies` makes it, in the order of their first files."""
+        return (
+            json.loads(row[0])
+            for row in self._sql("SELECT summary FROM studies ORDER BY first_file")
+        )
+
+    def study(self, study_id: str) -> dict[str, Any] | None:
+        """One study's summary."""
+        found = self._sql("SELECT summary FROM studies WHERE study_id = ?", [study_id]).fetchall()
+        return dict(json.loads(found[0][0])) if found else None
+
+    def studies_of(self, clip_id: str) -> list[str]:
+        """The studies that hold a clip."""
+        query = "SELECT DISTINCT study_id FROM files WHERE clip_id = ? AND study_id NOTNULL"
+        return [row[0] for row in self._sql(query, [clip_id]).fetchall()]
+
+    def beats(self) -> Iterator[dict[str, Any]]:
+        """A row for each beat of each measured clip."""
+        listed = "SELECT clip_id, min(number) AS first FROM files GROUP BY clip_id"
+        query = f"SELECT clip_id, beats FROM ({listed}) JOIN clips USING (clip_id) ORDER BY first"
+        for clip_id, beats in self._sql(query):
+            for number, beat in enumerate(json.loads(beats), 1):
+                yield {"clip_id": clip_id, "beat": number, "beat_id": beat.get("id"), **beat}
+
+    def private(self, row: dict[str, Any]) -> dict[str, Any]:
+        """A file's `source`, and where they are known its `study`, `columns` and `identity`.
+
+        `carried_over` is set where they could not be decrypted.
+        """
+        source = self.carried_over.source
+        return unseal(row["sealed"]) or {"source": source(row["place"]), "carried_over": True}
 
 
-def file_rows(ledger: Ledger, where: str = "1", order: str = "rowid") -> Iterator[dict[str, Any]]:
-    """A row for each file, with its clip's values."""
-    for row in ledger.sql(f"SELECT rowid, * FROM listing WHERE {where} ORDER BY {order}"):
-        yield dict(row) | json.loads(row["row"] or "{}")
-
-
-def beat_rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
-    """A row for each beat of each measured clip."""
-    listed = "SELECT clip_id, min(rowid) AS place FROM listing WHERE stored GROUP BY clip_id"
-    query = f"SELECT clip_id, beats FROM ({listed}) JOIN clips USING (clip_id) ORDER BY place"
-    for clip_id, beats in ledger.sql(query):
-        for number, beat in enumerate(json.loads(beats), 1):
-            yield {"clip_id": clip_id, "beat": number, **beat}
-
-
-def study_members(ledger: Ledger) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    """Each study's files."""
-    rows = file_rows(ledger, "study_id IS NOT NULL", "study_id, rowid")
-    return ((study, list(members)) for study, members in groupby(rows, lambda r: r["study_id"]))
-
-
-def _listed_sources(table: Path) -> Iterator[str]:
-    """The first column of `clips.csv`, also after a spreadsheet has saved it its own way."""
-    if table.exists():
-        with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            delimiter = next((each for each in file.readline() if each in ",;\t"), ",")
-            yield from (cells[0] for cells in csv.reader(file, delimiter=delimiter) if cells)
+@contextmanager
+def snapshot(ledger: Ledger) -> Iterator[Listing]:
+    """A listing of the ledger as it is now, which can be read at leisure and holds nobody up."""
+    with closing(sqlite3.connect("")) as copy:
+        ledger.connection.backup(copy)
+        copy.row_factory = sqlite3.Row
+        yield Listing(ledger, copy)

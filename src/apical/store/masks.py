@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from isal import igzip
 
 from apical.core.arrays import Array
 from apical.core.clip import Clip
+
+try:
+    from isal.igzip import IGzipFile as GzipFile
+except ImportError:  # It is several times faster, but has no build for Windows on ARM.
+    from gzip import GzipFile  # type: ignore[assignment]
 
 _DATA_OFFSET = 352
 
@@ -26,7 +30,7 @@ def write_mask(path: Path, mask: Array, clip: Clip) -> None:
     header.set_sform(affine, code="scanner")
     header.set_xyzt_units("mm" if clip.spacing_mm else "unknown")
     header.set_intent("label")
-    with path.open("wb") as file, igzip.IGzipFile("", "wb", 1, file, mtime=0) as stream:
+    with path.open("wb") as file, GzipFile("", "wb", 1, file, mtime=0) as stream:
         stream.write(header.binaryblock.ljust(_DATA_OFFSET, b"\0"))
         for frame in mask:
             stream.write(np.ascontiguousarray(frame).view(np.uint8).data)

@@ -43,14 +43,20 @@ def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:
     return styled
 
 
-def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
-    """Open the mitral valve, which ED and ES frames always show shut."""
+def hinges_of(labels: Array, scale: float) -> Array | None:
+    """The left and the right hinge in soft labels, as (x, y) on an image `scale` times larger."""
     cavity, atrium = labels[..., CAVITY - 1] > 127, labels[..., ATRIUM - 1] > 127
     rows, cols = np.nonzero(cavity[:-2] & atrium[2:])
     if len(cols) < 6:
+        return None
+    return np.array([(cols[i], rows[i] + 1.5) for i in (cols.argmin(), cols.argmax())]) * scale
+
+
+def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
+    """Open the mitral valve, which ED and ES frames always show shut."""
+    scale, cavity = len(image) / len(labels), labels[..., CAVITY - 1] > 127
+    if (hinges := hinges_of(labels, scale)) is None:
         return
-    scale = len(image) / len(labels)
-    hinges = [np.array([cols[i], rows[i] + 1.5]) * scale for i in (cols.argmin(), cols.argmax())]
     span = hinges[1] - hinges[0]
     width = float(np.hypot(*span))
     gap: Array = np.zeros(image.shape, np.float32)

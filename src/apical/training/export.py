@@ -1,6 +1,7 @@
 """Write a trained network as a model folder, with its recurrence inside one ONNX graph."""
 
 import hashlib
+import json
 import logging
 import tempfile
 import warnings
@@ -10,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 import torch
@@ -21,7 +23,8 @@ from apical.core.arrays import Array
 from apical.core.labels import CAVITY
 from apical.io.atomic import write_bytes, write_json
 from apical.training.network import OSA
-from apical.ventricle.card import CARD, FORMAT_VERSION, GRAPH, WEIGHTS
+from apical.training.view_network import ViewNetwork
+from apical.ventricle.card import CARD, FORMAT_VERSION, GRAPH, VIEW_GRAPH, WEIGHTS
 
 SCORE_STEPS = 16
 """Steps of a uint8 score for each unit of log-probability."""
@@ -39,7 +42,9 @@ class _Frames(nn.Module):
 
     def forward(self, images: Tensor, states: Tensor) -> tuple[Tensor, ...]:
         encoded = self.network.encode(images)
-        logits, _ = self.network.decode(encoded.skips, encoded.features, encoded.queries, states)
+        logits, hidden = self.network.decode(
+            encoded.skips, encoded.features, encoded.queries, states
+        )
         shifted = logits - logits.amax(1, keepdim=True)
         odds = shifted.exp()
         cavity = odds[:, CAVITY] / odds.sum(1)
@@ -47,7 +52,8 @@ class _Frames(nn.Module):
         confidence = 2 * (cavity * chosen).sum((1, 2)) / ((cavity + chosen).sum((1, 2)) + 1)
         scores = (shifted * SCORE_STEPS + 255.5).clamp(min=0).to(torch.uint8)
         pose = torch.cat([encoded.pose[:, :3].log_softmax(1), encoded.pose[:, 3:]], 1)
-        return scores, confidence, pose, encoded.keep, encoded.write
+        maps = () if hidden is None else (hidden.sigmoid(),)
+        return scores, confidence, pose, encoded.keep, encoded.write, *maps
 
 
 class _Step(nn.Module):
@@ -60,20 +66,33 @@ class _Step(nn.Module):
         return updated, updated.clone()
 
 
-class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, network: OSA, batches: Iterable[Array]) -> None:
-        self._network, self._batches = network, iter(batches)
+class _Views(nn.Module):
+    """Names the view network's encoder as the segmenter's is named, so that it is quantised."""
 
-    @torch.no_grad()
+    def __init__(self, network: ViewNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network.classify(self.network.features(images))
+
+
+class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, inputs: Iterable[dict[str, Array]]) -> None:
+        self._inputs = iter(inputs)
+
     def get_next(self) -> dict[str, Array] | None:
-        images = next(self._batches, None)
-        if images is None:
-            return None
-        encoded = self._network.encode(torch.from_numpy(images))
-        states = self._network.initial_state.expand(len(images), -1, -1)
-        for _ in range(4):
-            states = self._network.step(states, encoded.keep, encoded.write)
-        return {"images": images, "states": states.numpy()}
+        return next(self._inputs, None)
+
+
+@torch.no_grad()
+def _with_states(network: OSA, images: Array) -> dict[str, Array]:
+    """Images, each with a state that has seen it a few times."""
+    encoded = network.encode(torch.from_numpy(images))
+    states = network.initial_state.expand(len(images), -1, -1)
+    for _ in range(4):
+        states = network.step(states, encoded.keep, encoded.write)
+    return {"images": images, "states": states.numpy()}
 
 
 def export_model(
@@ -106,25 +125,57 @@ def export_model(
     write_json(folder / CARD, card)
 
 
+def export_views(
+    network: ViewNetwork, folder: Path, record: Mapping[str, Any], calibration: Array
+) -> None:
+    """Add a view network to a model folder, in int8 as the `calibration` images set it."""
+    images = {"images": torch.from_numpy(calibration[:3].copy())}
+    graph = _traced(
+        _Views(network), images, ["views"], dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
+    )
+    batches = np.array_split(calibration, max(1, len(calibration) // 16))
+    model = ir.from_proto(_quantised(graph, ({"images": batch} for batch in batches)))
+    content = _without_paths(model).SerializeToString()
+    write_bytes(folder / VIEW_GRAPH, content)
+    update_card(folder, views={"sha256": hashlib.sha256(content).hexdigest(), **record})
+
+
+def update_card(folder: Path, **parts: Any) -> None:
+    """Replace some parts of a model's card."""
+    stored = json.loads((folder / CARD).read_bytes())
+    write_json(folder / CARD, stored | parts | {"format_version": FORMAT_VERSION})
+
+
+def _without_paths(model: ir.Model) -> onnx.ModelProto:
+    """The exporter's notes hold stack traces, with this computer's paths in them."""
+    ir.passes.common.ClearMetadataAndDocStringPass()(model)
+    return ir.to_proto(model)
+
+
 def _graph(network: OSA, calibration: Iterable[Array] | None) -> onnx.ModelProto:
     size = (network.preprocessing.rows, network.preprocessing.cols)
     state = network.initial_state
     frames = _traced(
         _Frames(network),
         {"images": torch.zeros(3, *size, dtype=torch.uint8), "states": state.repeat(3, 1, 1)},
-        ["scores", "confidence", "pose", "keep", "write"],
+        [
+            "scores",
+            "confidence",
+            "pose",
+            "keep",
+            "write",
+            *["hidden"] * (network.hidden is not None),
+        ],
         dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * 2,
     )
     if calibration is not None:
-        frames = _quantised(frames, _Calibration(network, calibration))
+        frames = _quantised(frames, (_with_states(network, images) for images in calibration))
     inputs = {"state": state, "keep": torch.eye(state.shape[1]), "write": state.clone()}
     step = _traced(_Step(network), inputs, ["next", "seen"])
     body = ir.from_proto(onnx.compose.add_prefix(step, "step_")).graph
     model = ir.from_proto(frames)
     _close_loop(model.graph, body, state.numpy())
-    # The exporter's notes hold stack traces, with this computer's paths in them.
-    ir.passes.common.ClearMetadataAndDocStringPass()(model)
-    return ir.to_proto(model)
+    return _without_paths(model)
 
 
 def _close_loop(graph: ir.Graph, step: ir.Graph, initial_state: Array) -> None:
@@ -168,7 +219,7 @@ def _traced(
     return program.model_proto
 
 
-def _quantised(model: onnx.ModelProto, calibration: _Calibration) -> onnx.ModelProto:
+def _quantised(model: onnx.ModelProto, inputs: Iterable[dict[str, Array]]) -> onnx.ModelProto:
     heavy = [
         node.name
         for node in model.graph.node
@@ -184,7 +235,7 @@ def _quantised(model: onnx.ModelProto, calibration: _Calibration) -> onnx.ModelP
             quantization.quantize_static(
                 source,
                 target,
-                calibration,
+                _Calibration(inputs),
                 per_channel=True,
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,

@@ -2,24 +2,27 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
-from apical.core.arrays import Array
+from apical.core.arrays import Array, spread_indices
 from apical.core.errors import ApicalError
 from apical.datasets.check import checked_map
 from apical.datasets.layouts import open_dataset
+from apical.io.atomic import write_bytes
+from apical.training.calibration import FEWEST_PATIENTS, calibrate
 from apical.training.checkpoint import CHECKPOINT
 from apical.training.examples import Example, prepare_example
-from apical.training.export import export_model
+from apical.training.export import export_model, update_card
 from apical.training.recipe import Recipe
 from apical.training.sampling import Sampler
 from apical.training.trainer import Trainer, training_device
-from apical.ventricle.card import CARD, read_card
+from apical.ventricle.card import CARD, VIEW_GRAPH, Card, read_card
+from apical.ventricle.model import load_model
 
-_CALIBRATION_BATCHES = 24
+_CALIBRATION_BATCHES, _MOST_VALIDATION_CLIPS = 24, 400
 
 
 def train(
@@ -31,9 +34,9 @@ def train(
     workers: int = 0,
     snapshots: bool = False,
     int8: bool = True,
-    progress: Callable[[int, float], None] | None = None,
+    progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> Trainer:
-    """Check the training patients' data, train on them or resume, and export the model."""
+    """Check the training patients' data, train on them or resume, export, and set the levels."""
     if (folder / CARD).exists() and not (folder / CHECKPOINT).exists():
         raise ApicalError("the output folder already holds a model; choose another folder")
     with training_device(device) as chosen:
@@ -45,7 +48,12 @@ def train(
         examples = list(checked_map(prepare_example, cases))
         folder.mkdir(parents=True, exist_ok=True)
         trainer = Trainer(recipe, folder, _digest(examples), chosen)
-        trainer.fit(examples, workers=workers, snapshots=snapshots, progress=progress)
+        trainer.fit(
+            examples,
+            workers=workers,
+            snapshots=snapshots,
+            progress=lambda step, loss: progress(f"Training, loss {loss:.3f}", step, recipe.steps),
+        )
     if trainer.rank == 0:
         record = {
             **{key: value for key, value in asdict(recipe).items() if not isinstance(value, dict)},
@@ -58,7 +66,23 @@ def train(
         }
         calibration = _calibration(examples, recipe) if int8 else None
         export_model(trainer.average, folder, record, calibration)
+        _inherit(read_card(recipe.start_from), folder)
+        set_levels(dataset, folder, progress)
     return trainer
+
+
+def set_levels(dataset: Path, folder: Path, progress: Callable[[str, int, int], None]) -> None:
+    """Calibrate a model on the data set's validation patients, if it has enough of them."""
+    cases = [case for case in open_dataset(dataset, "all")[1] if case.split == "validation"]
+    if len({case.patient for case in cases}) >= FEWEST_PATIENTS:
+        some = [cases[index] for index in spread_indices(len(cases), _MOST_VALIDATION_CLIPS)]
+        update_card(folder, levels=asdict(calibrate(load_model(folder), some, progress)))
+
+
+def _inherit(start: Card, folder: Path) -> None:
+    """Give a new model the view network of the one that it started from, and its levels for now."""
+    write_bytes(folder / VIEW_GRAPH, start.views.path.read_bytes())
+    update_card(folder, views=start.views.stored, levels=asdict(replace(start.levels, patients=0)))
 
 
 def _digest(examples: Sequence[Example]) -> str:

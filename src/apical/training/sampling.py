@@ -10,10 +10,11 @@ import numpy as np
 from apical.core.arrays import Array
 from apical.core.labels import ATRIUM, CAVITY
 from apical.datasets.degrade import WALL_DEGRADATIONS, degrade, fade, speckle
-from apical.sector.crop import OVERSAMPLING, Crop, Preprocessing, average_down
+from apical.sector.crop import Crop, Preprocessing, average_down
 from apical.training.appearance import open_valve, restyle
-from apical.training.deformation import draw_phases, identity_map, warp
+from apical.training.deformation import draw_phases, warp
 from apical.training.examples import LABEL_STEP, Example
+from apical.training.framing import COARSE_STRIDE, Framing
 from apical.training.network import OUTPUT_STRIDE
 from apical.training.visibility import visibility_target
 
@@ -27,7 +28,6 @@ _DEGRADED_SHARE, _DROPOUT_SHARE, _LONGEST_DROPOUT = 0.3, 0.3, 4
 _WIDE_SHARE = 0.15
 _NOT_APICAL_SHARE = 0.05
 _VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
-_COARSE = 16
 
 
 class Batch(NamedTuple, Generic[T]):
@@ -58,9 +58,7 @@ class Sampler:
     seed: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        self._size = np.array([self.preprocessing.cols, self.preprocessing.rows])
-        self._coarse = identity_map(*(self._size[::-1] // _COARSE))
-        self._fine = identity_map(*(self._size[::-1] * OVERSAMPLING))
+        self._framing = Framing(self.preprocessing)
         self._sequences = [n for n, each in enumerate(self.examples) if len(each.frames) > 2]
 
     def __getitem__(self, step: int) -> tuple[Batch[Array], Array]:
@@ -85,18 +83,16 @@ class Sampler:
         box = look(example.sector if wide else example.heart, (1.0, 1.0))
         apex_down = not apical and rng.random() < 0.35
         zoom = rng.uniform(-0.22, 0.28) if wide else rng.normal(0.01, 0.07)
-        coordinates = self._coordinates(Crop(box, apex_down, mirrored), zoom, 0, rng)
-        content = coordinates if apical or apex_down else self._other_view(example, rng)
+        coordinates = self._framing.coordinates(Crop(box, apex_down, mirrored), zoom, 0, rng)
+        content = coordinates if apical or apex_down else self._framing.other_view(example, rng)[0]
         images, labels, known = self._frames(example, content, length, rng)
-        coordinates = self._resized(coordinates, OUTPUT_STRIDE)
-        inside, angles, in_depth = self._fan(example, coordinates, rng)
+        coordinates = self._framing.resized(coordinates, OUTPUT_STRIDE)
+        inside, angles, in_depth = self._framing.fan(example, coordinates, rng)
         labels[..., ATRIUM - 1] *= in_depth
 
         covered = self._spoil(images, labels, rng)
         styled = restyle(images, angles, rng) if rng.random() < 0.8 else images.astype(np.uint8)
-        table = self.preprocessing.grey_table(styled, inside)
-        table = (255 * (table / 255) ** np.exp(rng.normal(0, 0.12))).round().astype(np.uint8)
-        styled = np.stack([cv2.LUT(image, table) & inside for image in styled])
+        styled = self._framing.graded(styled, inside, rng)
 
         targets = np.empty((length, 4, *labels.shape[1:3]), np.float32)
         np.multiply(labels.transpose(0, 3, 1, 2), np.float32(1 / 255), out=targets[:, 1:])
@@ -126,33 +122,6 @@ class Sampler:
         np.clip(images, 0, 255, out=images)
         return covered
 
-    def _other_view(self, example: Example, rng: np.random.Generator) -> Array:
-        """What fills an upright fan without being apical: a heart on its side, or bare tissue."""
-        if rng.random() < 0.6:
-            box = self.preprocessing.close_box(example.heart, (1.0, 1.0))
-            turn = rng.choice([-1, 1]) * rng.uniform(1.0, 2.3)
-            return self._coordinates(Crop(box), rng.uniform(-0.4, 0.2), turn, rng)
-        depth, width = example.inside.shape
-        row, col = int(depth * rng.uniform(0.2, 0.7)), int(width * rng.uniform(0.25, 0.55))
-        patch = Crop((row, col, row + depth // 4, col + depth // 5))
-        return self._coordinates(patch, 0, rng.normal(0, 0.6), rng)
-
-    def _coordinates(self, crop: Crop, zoom: float, turn: float, rng: np.random.Generator) -> Array:
-        """Where each oversampled pixel lies in the example, once a crop is jittered and bent."""
-        cols, rows = self._size * OVERSAMPLING
-        to_source = crop.to_source(rows, cols)
-        centre = to_source @ ((cols - 1) / 2, (rows - 1) / 2, 1)
-        turn += rng.normal(0, 0.11)
-        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-        linear = rotation * np.exp(zoom + rng.normal(0, 0.05, 2))
-        size = np.array([crop.box[3] - crop.box[1], crop.box[2] - crop.box[0]])
-        moved = linear @ to_source
-        moved[:, 2] += centre + rng.normal(0, (0.055, 0.03)) * size - linear @ centre
-        knots = rng.standard_normal((5, 4, 2), np.float32)
-        knots *= size[1] * rng.uniform(0, 0.014)
-        bend = cv2.resize(knots, self._coarse.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-        return np.asarray(cv2.transform(self._fine, moved) + cv2.resize(bend, (cols, rows)))
-
     def _frames(
         self, example: Example, coordinates: Array, length: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
@@ -168,13 +137,13 @@ class Sampler:
         for index, reach, shift in zip(indices, reaches, drift, strict=True):
             where = coordinates
             if length > 2 or reach:
-                offsets = np.zeros_like(self._coarse) + shift.astype(np.float32)
+                offsets = np.zeros_like(self._framing.coarse) + shift.astype(np.float32)
                 if example.motion is not None and reach:
                     offsets += reach * self._motion(example, example.motion[index], coordinates)
-                where = coordinates + cv2.resize(offsets, self._fine.shape[1::-1])
+                where = coordinates + cv2.resize(offsets, self._framing.fine.shape[1::-1])
             image = average_down(warp(example.frames[index], where)).astype(np.float32)
             soft = example.soft_labels[index]
-            label_at = (self._resized(where, OUTPUT_STRIDE) + 0.5) / LABEL_STEP - 0.5
+            label_at = (self._framing.resized(where, OUTPUT_STRIDE) + 0.5) / LABEL_STEP - 0.5
             label = warp(np.zeros((1, 1, 3), np.uint8) if soft is None else soft, label_at)
             if example.motion is not None and example.upright and reach and rng.random() < 0.5:
                 open_valve(image, label, rng)
@@ -184,29 +153,8 @@ class Sampler:
 
     def _motion(self, example: Example, field: Array, coordinates: Array) -> Array:
         size = np.array(example.inside.shape[::-1], np.float32)
-        on_field = self._resized(coordinates, _COARSE) * (len(field) / size) - 0.5
+        on_field = self._framing.resized(coordinates, COARSE_STRIDE) * (len(field) / size) - 0.5
         return np.asarray(warp(field, on_field) * size)
-
-    def _fan(
-        self, example: Example, coordinates: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array, Array]:
-        """The sector, at times narrowed or cut short; beam angles; and what is within depth."""
-        top, left, bottom, right = example.sector
-        x, y = coordinates[..., 0] - (left + right) / 2, coordinates[..., 1] - top
-        angles = np.arctan2(x, y + 1)
-        inside = warp(example.inside, coordinates)
-        in_depth = np.ones(inside.shape, bool)
-        if example.upright and rng.random() < 0.12:
-            inside *= np.abs(angles) < rng.uniform(0.45, 0.7)
-        if example.upright and rng.random() < 0.12:
-            base = example.cavity[2] + 0.1 * (example.cavity[2] - example.cavity[0])
-            in_depth = np.hypot(x, y) < rng.uniform(min(base, bottom), bottom) - top
-        size = tuple(self._size)
-        inside = cv2.compare(cv2.resize(inside * in_depth, size), np.array(127.0), cv2.CMP_GT)
-        return inside, cv2.resize(angles, size), in_depth
-
-    def _resized(self, coordinates: Array, stride: int) -> Array:
-        return cv2.resize(coordinates, tuple(self._size // stride))
 
 
 def _real_frames(example: Example, length: int, rng: np.random.Generator) -> Array:

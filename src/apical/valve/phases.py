@@ -1,11 +1,8 @@
 """End-diastole and end-systole from RNMF's H, with no trained model (the paper's section 3.1)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from apical.core.arrays import Array, spread_indices
-from apical.core.measurement import Span
+from apical.core.arrays import Array
 from apical.valve.continuity import stretches
 from apical.valve.rnmf import rnmf
 from apical.valve.window import SPARSITY, as_matrix
@@ -40,17 +37,3 @@ def drifting_filling_curve(frames: Array, ventricle: Array, period: int | None) 
         return filling_curve(np.maximum(frames - means[nearest] + frames.mean(0), 0), ventricle)
     parts = stretches(len(frames), _STRETCH_FRAMES)
     return np.concatenate([filling_curve(frames[part], ventricle) for part in parts])
-
-
-def confirmed_share(frames: Array, spans: Sequence[Span]) -> float:
-    """The share of a few of the kept beats that H, from uint8 frames, also shows."""
-    kept = [span for span in spans if not span.excluded]
-    return float(np.mean([_confirms(frames, kept[i]) for i in spread_indices(len(kept), 5)]))
-
-
-def _confirms(frames: Array, span: Span) -> bool:
-    """Whether a beat's ED and ES lie towards opposite end-members of the frames round it."""
-    first, last = sorted(span.frames)
-    start = max(0, first - (last - first) // 2)
-    curve = filling_curve(frames[start : last + 1 + (last - first) // 2] / np.float32(255))
-    return bool(abs(curve[first - start] - curve[last - start]) > 0.4 * np.ptp(curve))

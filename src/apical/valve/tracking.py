@@ -6,12 +6,10 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.clip import Clip
-from apical.core.errors import RefusedError
 from apical.core.measurement import Span
 from apical.core.valve import Valve
 from apical.measure.beats import find_beats
 from apical.measure.motion import faded, picture_period
-from apical.measure.quality import out_of_step
 from apical.sector.crop import Crop
 from apical.valve.landmarks import apical_point, hinge_points, track_points
 from apical.valve.phases import drifting_filling_curve
@@ -30,19 +28,18 @@ def landmark_tracing(clip: Clip, sector: Array, valve: Valve) -> tuple[Array, tu
     masks = crop.sample(valve.mask.view(np.uint8), *view.shape) > 0
     images = (frames.clip(0, 1) * 255).astype(np.uint8)
     small = images[:, ::2, ::2]
-    # A fade would take H over, so it sees the clear frames only.
+    # RNMF would spend its two components on a fade and not on the beat, so those are left out.
     lost, curve = faded(small), np.full(len(small), np.nan)
     ventricle = _ventricle(masks.max(0))[::2, ::2]
     curve[~lost] = drifting_filling_curve(frames[~lost, ::2, ::2], ventricle, picture_period(small))
-    # Brightness only suggests which end-member is diastole. The annulus rises in systole for sure.
+    # The curve may be upside down. The right way up is the one in which the annulus moves towards
+    # the apex from ED to ES.
     for sign in (1, -1):
         rhythm = find_beats(sign * curve, clip.times_s)
         points, spans = _tracked(images, masks, inside, rhythm.spans)
         rises = [-np.diff(points[s.frames, ::2, 0], axis=0).sum() for s in spans if not s.excluded]
         if not rises or np.median(rises) > 0:
             break
-    if refusal := out_of_step(small, rhythm, lost):
-        raise RefusedError(refusal)
     return crop.to_clip(points, *view.shape), spans
 
 

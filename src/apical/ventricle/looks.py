@@ -6,26 +6,29 @@ from itertools import product
 import cv2
 import numpy as np
 
-from apical.core.arrays import Array, Box, bounding_box, spread_indices
+from apical.core.arrays import Array, Box, Spacing, bounding_box, spread_indices
 from apical.core.clip import Clip
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.sector.crop import Crop, Preprocessing
+from apical.sector.fan import find_sector
 from apical.ventricle.model import Model
 
-_GREY_SAMPLES = 6
+_GREY_SAMPLES, _SURVEY_FRAMES, _FLIPPED_FRAMES = 6, 8, 3
 
 
 class Look:
     """Turns a clip's frames into the network's input for one crop."""
 
-    def __init__(self, frames: Array, sector: Array, crop: Crop, settings: Preprocessing) -> None:
+    def __init__(
+        self, frames: Array | list[Array], sector: Array, crop: Crop, settings: Preprocessing
+    ) -> None:
         self.crop, self._size = crop, (settings.rows, settings.cols)
         inside = crop.sample(sector[None].view(np.uint8) * np.uint8(255), *self._size)[0]
         self._inside = (inside > 127).view(np.uint8) * np.uint8(255)
         samples = [frames[index] for index in spread_indices(len(frames), _GREY_SAMPLES)]
         self._table = settings.grey_table(crop.sample(samples, *self._size), self._inside)
 
-    def images(self, frames: Array) -> Array:
+    def images(self, frames: Array | list[Array]) -> Array:
         """Frames cropped, resampled, on the standard grey scale, and black outside the sector."""
         images = self.crop.sample(frames, *self._size)
         graded = cv2.LUT(images.reshape(-1, self._size[1]), self._table).reshape(images.shape)
@@ -38,35 +41,51 @@ class Survey:
 
     frames: Array
     """Their indices."""
+    sector: Array
     crop: Crop
     scores: Array
-    pose: Array
-    close: Crop
-    """The crop for the close look."""
+    heart: Box | None
+    pixel: Spacing
+
+    def wide(self, settings: Preprocessing) -> Crop:
+        """The upright crop of the whole fan, for a network with these settings."""
+        return replace(self.crop, box=_wide_box(self.sector, self.pixel, settings))
+
+    def close(self, settings: Preprocessing) -> Crop:
+        """The upright crop round the heart; the wide one where no heart was found."""
+        if self.heart is None:
+            return self.wide(settings)
+        return replace(self.crop, box=settings.close_box(self.heart, self.pixel))
 
 
-def survey(clip: Clip, sector: Array, model: Model) -> Survey:
-    """Find the heart, and which way round the clip is.
+def survey(clip: Clip, among: Array, model: Model) -> Survey:
+    """Find the fan, the heart, and which way round the clip is, from the frames `among`.
 
     The network sees all four flips and the most upright one wins, so a flipped clip comes out as
     the same images.
     """
     settings = model.card.preprocessing
-    chosen = spread_indices(len(clip.frames), int(np.clip(len(clip.frames) // 50, 4, 12)))
-    whole = (0, 0, sector.shape[0], sector.shape[1])
-    box = settings.wide_box(bounding_box(sector) or whole, clip.pixel_size)
-    frames = clip.frames[chosen]
+    whole_clip = len(among) == len(clip.frames)
+    sample = clip.frames if whole_clip else clip.frames[among[spread_indices(len(among), 24)]]
+    sector = find_sector(sample)
+    chosen = among[spread_indices(len(among), _SURVEY_FRAMES)]
+    box, frames = _wide_box(sector, clip.pixel_size, settings), clip.frames[chosen]
     images = Look(frames, sector, Crop(box), settings).images(frames)
+    few = images[spread_indices(len(images), _FLIPPED_FRAMES)]
     crops = [Crop(box, *flips) for flips in product((False, True), repeat=2)]
-    outputs = [model.run(np.ascontiguousarray(crop.upright(images))) for crop in crops]
-    poses = np.array([output.pose.mean(0) for output in outputs]).reshape(2, 2, -1)
+    flipped = np.concatenate([crop.upright(few) for crop in crops])
+    poses = model.run(flipped).pose.reshape(2, 2, len(few), -1).mean(2)
     apex_down = poses[..., 2].sum(1).argmin()
-    best = 2 * apex_down + poses[apex_down, :, 3].argmin()
-    crop, output = crops[best], outputs[best]
-    drop_islands(output.scores)
-    heart = _heart_box(crop.upright(output.scores), box)
-    close = replace(crop, box=settings.close_box(heart, clip.pixel_size)) if heart else crop
-    return Survey(chosen, crop, output.scores, output.pose.mean(0), close)
+    crop = crops[2 * apex_down + poses[apex_down, :, 3].argmin()]
+    scores = model.run(np.ascontiguousarray(crop.upright(images))).scores
+    drop_islands(scores)
+    heart = _heart_box(crop.upright(scores), box)
+    return Survey(chosen, sector, crop, scores, heart, clip.pixel_size)
+
+
+def _wide_box(sector: Array, pixel: Spacing, settings: Preprocessing) -> Box:
+    whole = (0, 0, sector.shape[0], sector.shape[1])
+    return settings.wide_box(bounding_box(sector) or whole, pixel)
 
 
 def drop_islands(scores: Array) -> None:

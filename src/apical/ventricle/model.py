@@ -1,4 +1,4 @@
-"""The OSA graph in an ONNX Runtime session."""
+"""A model's networks in ONNX Runtime."""
 
 import hashlib
 from functools import lru_cache
@@ -11,7 +11,7 @@ import onnxruntime
 
 from apical.core.arrays import Array
 from apical.core.errors import ApicalError
-from apical.ventricle.card import GRAPH, Card, read_card
+from apical.ventricle.card import Card, Graph, read_card
 
 WARM_UP_FRAMES = 8
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
@@ -25,6 +25,8 @@ class Output(NamedTuple):
     pose: Array
     """Log-probabilities of four-chamber, two-chamber and neither; then a logit for mirrored."""
     state: Array
+    hidden: Array | None
+    """How far a wall would be hidden, on a coarse grid, if the model can tell."""
 
 
 class Model:
@@ -32,21 +34,8 @@ class Model:
 
     def __init__(self, card: Card, device: str, threads: int) -> None:
         self.card = card
-        graph = (card.folder / GRAPH).read_bytes() if (card.folder / GRAPH).exists() else b""
-        if hashlib.sha256(graph).hexdigest() != card.sha256:
-            raise ApicalError(
-                f"{GRAPH} does not match its checksum; copy or install the model again"
-            )
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Between chunks the cores are needed for resampling.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        provider = execution_provider(device)
-        self._session = onnxruntime.InferenceSession(graph, options, providers=[provider])
-        if provider not in self._session.get_providers():
-            raise ApicalError("ONNX Runtime could not start CUDA; check the driver and cuDNN")
+        self._segmenter = _session(card.segmenter, device, threads)
+        self._views = _session(card.views, device, threads)
 
     def run(self, images: Array, state: Array | None = None) -> Output:
         """Segment a chunk of prepared images, going on from the last chunk's state.
@@ -58,13 +47,21 @@ class Model:
         feed = {"images": images, "order": order, "state": state}
         if state is None:
             feed = {"images": images, "order": np.r_[order[:WARM_UP_FRAMES][::-1], order]}
-        return Output(*self._session.run(None, feed))
+        names = [output.name for output in self._segmenter.get_outputs()]
+        out = dict(zip(names, self._segmenter.run(None, feed), strict=True))
+        parts = (out[name] for name in ("scores", "confidence", "pose", "last_state"))
+        return Output._make([*parts, out.get("hidden")])
+
+    def name_views(self, wide: Array, close: Array) -> Array:
+        """(frame, class): log-probabilities of `VIEW_CLASSES`, averaged over the two looks."""
+        (both,) = self._views.run(None, {"images": np.concatenate([wide, close])})
+        return np.asarray((both[: len(wide), 0] + both[len(wide) :, 1]) / 2)
 
 
 def load_model(model: str | Path | None = None, device: str = "cpu") -> Model:
     """A model folder, or the bundled model, on as many threads as OpenCV is allowed."""
     card = read_card(model)
-    return _cached_model(card.folder, card.sha256, device, cv2.getNumThreads())
+    return _cached_model(card.folder, card.identity, device, cv2.getNumThreads())
 
 
 def execution_provider(device: str) -> str:
@@ -79,6 +76,25 @@ def execution_provider(device: str) -> str:
     return _PROVIDERS[device]
 
 
+def _session(graph: Graph, device: str, threads: int) -> onnxruntime.InferenceSession:
+    content = graph.path.read_bytes() if graph.path.exists() else b""
+    if hashlib.sha256(content).hexdigest() != graph.sha256:
+        raise ApicalError(
+            f"{graph.path.name} does not match its checksum; copy or install the model again"
+        )
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Between chunks the cores are needed for resampling.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    provider = execution_provider(device)
+    session = onnxruntime.InferenceSession(content, options, providers=[provider])
+    if provider not in session.get_providers():
+        raise ApicalError("ONNX Runtime could not start CUDA; check the driver and cuDNN")
+    return session
+
+
 @lru_cache(maxsize=2)
-def _cached_model(folder: Path, _sha256: str, device: str, threads: int) -> Model:
+def _cached_model(folder: Path, _identity: str, device: str, threads: int) -> Model:
     return Model(read_card(folder), device, threads)

@@ -4,21 +4,29 @@ from pathlib import Path
 
 import numpy as np
 
-from apical.core.arrays import Array
+from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.core.labels import CAVITY
 from apical.core.segmentation import Evidence, Segmentation
+from apical.core.turning import turned_anatomy
 from apical.metrics.overlap import dice
 from apical.sector.crop import average_down
-from apical.sector.fan import find_sector
 from apical.sector.scores import paste_labels
-from apical.ventricle.looks import Look, Survey, drop_islands, survey
-from apical.ventricle.model import WARM_UP_FRAMES, load_model
+from apical.ventricle.looks import Look, Survey, drop_islands
+from apical.ventricle.model import WARM_UP_FRAMES, Model, load_model
+from apical.ventricle.sighting import Sighting, sight
+from apical.ventricle.steadying import steadied_scores
+
+CHUNK_FRAMES = 16
 
 
 def segment(
-    clip: Clip, *, model: str | Path | None = None, device: str = "cpu", chunk_frames: int = 16
+    clip: Clip,
+    *,
+    model: str | Path | None = None,
+    device: str = "cpu",
+    chunk_frames: int = CHUNK_FRAMES,
 ) -> Segmentation:
     """Label cavity, myocardium and atrium in any clip. Whether to trust them is `analyze`'s job.
 
@@ -32,36 +40,42 @@ def segment(
             f"expected chunk_frames of {WARM_UP_FRAMES} or more, found {chunk_frames}"
         )
     network = load_model(model, device)
-    sector = find_sector(clip.frames)
-    wide = survey(clip, sector, network)
-    look = Look(clip.frames, sector, wide.close, network.card.preprocessing)
+    return segment_sighted(sight(clip, network), network, chunk_frames)
 
-    count = len(clip.frames)
-    labels = np.zeros(clip.frames.shape, np.uint8)
-    scores = np.empty((count, *wide.scores.shape[1:]), np.uint8)
-    confidence, poses = np.empty(count), np.empty((count, 4))
-    state, thumbnails = None, []
-    for start in range(0, count, chunk_frames):
-        chunk = slice(start, start + chunk_frames)
-        images = look.images(clip.frames[chunk])
+
+def segment_sighted(
+    sighting: Sighting, network: Model, chunk_frames: int = CHUNK_FRAMES
+) -> Segmentation:
+    """Label every frame in a close crop round the heart that was sighted."""
+    frames, wide, settings = sighting.clip.frames, sighting.survey, network.card.preprocessing
+    crop = wide.close(settings)
+    look = Look([frames[index] for index in wide.frames], wide.sector, crop, settings)
+    state, outputs, thumbnails = None, [], []
+    for start in range(0, len(frames), chunk_frames):
+        images = look.images(frames[start : start + chunk_frames])
         thumbnails.append(_thumbnails(images))
-        output = network.run(images, state)
-        scores[chunk], confidence[chunk], poses[chunk], state = output
-        drop_islands(scores[chunk])
-        paste_labels(scores[chunk], look.crop, labels[chunk])
+        outputs.append(network.run(images, state))
+        state = outputs[-1].state
 
-    views = np.exp((wide.pose[:3] + poses[:, :3].mean(0)) / 2)
+    confidence = np.concatenate([each.confidence for each in outputs]).astype(float)
+    maps = [each.hidden for each in outputs if each.hidden is not None]
+    scores = steadied_scores(np.concatenate([each.scores for each in outputs]), confidence)
+    drop_islands(scores)
+    labels = np.zeros(frames.shape, np.uint8)
+    paste_labels(scores, crop, labels)
     evidence = Evidence(
         scores,
-        look.crop.box,
+        crop.box,
         confidence,
+        np.concatenate(maps) if maps else None,
         np.concatenate(thumbnails),
-        view="A4C" if views[0] >= views[1] else "A2C",
-        apical_probability=float(views[:2].sum() / views.sum()),
-        self_agreement=_agreement(wide, labels),
-        model_sha256=network.card.sha256,
+        sighting.view_odds,
+        sighting.in_view,
+        _agreement(wide, labels),
+        network.card.sha256,
     )
-    return Segmentation(labels, sector, look.crop.apex_down, look.crop.mirrored, evidence)
+    anatomy = Segmentation(labels, wide.sector, crop.apex_down, crop.mirrored, evidence)
+    return turned_anatomy(anatomy) if sighting.on_its_side else anatomy
 
 
 def _thumbnails(images: Array) -> Array:
@@ -71,7 +85,8 @@ def _thumbnails(images: Array) -> Array:
 
 
 def _agreement(wide: Survey, labels: Array) -> float:
-    first = np.zeros((len(wide.frames), *labels.shape[1:]), np.uint8)
-    paste_labels(wide.scores, wide.crop, first)
-    pairs = zip(first, labels[wide.frames], strict=True)
+    chosen = spread_indices(len(wide.frames), 4)
+    first = np.zeros((len(chosen), *labels.shape[1:]), np.uint8)
+    paste_labels(wide.scores[chosen], wide.crop, first)
+    pairs = zip(first, labels[wide.frames[chosen]], strict=True)
     return float(np.median([dice(one == CAVITY, other == CAVITY) for one, other in pairs]))

@@ -1,0 +1,146 @@
+"""The one place where a clip's values and status are decided."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from apical.assess import beat_checks, picture_checks, plausibility
+from apical.assess.assessment import Assessment
+from apical.assess.tracing import automatic_beats, corrected_tracing, fits
+from apical.core.corrections import Corrections
+from apical.core.findings import Finding, found
+from apical.core.measurement import Measurement, Tracing
+from apical.core.observation import Observation
+from apical.core.settings import View
+from apical.measure import interval
+from apical.measure.quantities import Heart, values_of
+from apical.measure.sizes import Sizes
+from apical.measure.summary import measure
+from apical.measure.walls import hidden_by_segment
+
+
+def assess(seen: Observation, corrections: Corrections | None = None) -> Assessment:
+    """Find the beats, measure them and check everything, with a person's corrections applied."""
+    corrections, findings = corrections or Corrections(), list(seen.findings)
+    if not fits(corrections, seen):
+        findings.append(found("corrections_unused"))
+        rejected = corrections.decision if corrections.decision == "rejected" else None
+        corrections = replace(corrections, decision=rejected, beats=None, outlines={}, vouched={})
+    if corrections.decision == "rejected":
+        findings.insert(0, found("rejected"))
+    if seen.outlines is None:
+        return Assessment((*findings, *picture_checks.check_view(seen, False)))
+
+    automatic = automatic_beats(seen)
+    tracing = corrected_tracing(seen, automatic.rhythm, corrections)
+    rate = plausibility.header_rate(seen, automatic.rhythm.loop)
+    tracing, timing = plausibility.with_plausible_timing(
+        tracing, rate, seen.recorded_heart_rate_bpm
+    )
+    tracing, scale = plausibility.with_plausible_scale(tracing)
+    measurement, sizes = measure(tracing, None if timing else rate)
+    measurement, sizes = _with_earlier_atrium(seen, tracing, measurement, sizes)
+    confidence = None
+    if seen.confidence is not None:
+        confidence = float(np.median(seen.confidence[automatic.in_view]))
+    view = corrections.view or seen.given_view or _likeliest_view(seen)
+    found_so_far = Assessment((), view, tracing, measurement, sizes, confidence)
+    result = _with_uncertainty(seen, found_so_far)
+    assert result.measurement is not None
+
+    outline = list(picture_checks.check_outline(seen, confidence))
+    findings += [
+        *picture_checks.check_screen(seen, automatic),
+        *picture_checks.check_view(seen, bool(outline)),
+        *outline,
+        *beat_checks.check_contraction(tracing, measurement),
+        *picture_checks.check_walls(result.guessed, view),
+        *picture_checks.check_edges(seen, tracing),
+        *result.findings,
+        *beat_checks.check_rhythm(seen, automatic, tracing),
+        *beat_checks.check_frames(seen, automatic, tracing),
+        *scale,
+        *timing,
+        *beat_checks.check_values(measurement, tracing),
+    ]
+    result = replace(result, findings=tuple(_unsettled(findings, corrections, tracing)))
+    return replace(
+        result, measurement=replace(result.measurement or measurement, notes=result.notes)
+    )
+
+
+def _likeliest_view(seen: Observation) -> View | None:
+    if seen.view_odds is None:
+        return None
+    return "A4C" if seen.view_odds[0] >= seen.view_odds[1] else "A2C"
+
+
+def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
+    """Add the guessed segments and the interval, from the kept beats' ED and ES frames."""
+    assert result.tracing is not None and result.measurement is not None
+    measurement, levels = result.measurement, seen.levels
+    frames = [frame for span in result.tracing.kept for frame in span.frames]
+    if (ef := measurement.ef_percent) is None:
+        return result
+    if seen.confidence is None or seen.from_format_1:
+        return replace(result, findings=(found("no_interval"),))
+    hidden = 0.0
+    if seen.hidden is not None:
+        segments = hidden_by_segment(seen.hidden[frames])
+        guessed, hidden = tuple((segments > levels.guessed).tolist()), float(segments.mean())
+        result = replace(result, hidden_segments=segments, guessed=guessed)
+    confidence = float(seen.confidence[frames].mean())
+    features = interval.interval_features(confidence, hidden, result.view == "A2C", ef)
+    half = interval.half_width(features, levels, measurement.ef_sd_percent)
+    low, high = interval.interval(ef, half)
+    findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []
+    return replace(
+        result,
+        findings=(*findings, *([] if levels.patients else [found("borrowed_levels")])),
+        measurement=replace(measurement, ef_low_percent=low, ef_high_percent=high),
+        error_features=features,
+    )
+
+
+def _with_earlier_atrium(
+    seen: Observation, tracing: Tracing, measurement: Measurement, sizes: Sizes | None
+) -> tuple[Measurement, Sizes | None]:
+    """Format 1 stored the atrium's disks at ES, and no outlines to measure them from."""
+    if seen.earlier_atrium is None or sizes is None:
+        return measurement, sizes
+    at_es = seen.earlier_atrium * tracing.pixel[0] / seen.pixel[0]
+    sizes = replace(sizes, atrium=np.stack([at_es * np.nan, at_es]))
+    values = values_of(Heart((sizes,), tracing.calibrated, measurement.heart_rate_bpm))
+    return replace(measurement, values=values), sizes
+
+
+def _unsettled(
+    findings: Iterable[Finding], corrections: Corrections, tracing: Tracing
+) -> Iterator[Finding]:
+    """The findings that the person has not answered.
+
+    Naming the view settles doubts about the view, and redrawing every ED and ES those about the
+    outline. Accepting settles all doubts, except one about a value that was changed afterwards.
+    """
+    frames = {frame for span in tracing.kept for frame in span.frames}
+    answered = {
+        "view": corrections.view is not None,
+        "outline": bool(frames) and frames <= corrections.outlines.keys(),
+    }
+    accepted = corrections.decision == "accepted"
+    # Whoever accepts or redraws a clip has seen that there is a heart to measure.
+    overruled = corrections.overruled or accepted or bool(corrections.outlines)
+    for finding in findings:
+        if finding.code in ("file_note", "stale_scale") and corrections.scale:
+            continue
+        if finding.subject == "fact":
+            yield finding
+            continue
+        unseen = corrections.seen is not None and finding.code not in corrections.seen
+        if answered.get(finding.subject) or (
+            accepted
+            and not (unseen and (finding.subject == "values" or finding.code == "no_contraction"))
+        ):
+            continue
+        yield replace(finding, overruled=overruled and finding.severity == "refuse")

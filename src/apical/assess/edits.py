@@ -1,0 +1,171 @@
+"""A person's actions on a clip, each checked and turned into new corrections."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from apical.assess.clip import assess
+from apical.assess.tracing import fits
+from apical.core.arrays import Array
+from apical.core.corrections import Corrections, KnownDistance
+from apical.core.errors import ApicalError
+from apical.core.measurement import Span, Tracing
+from apical.core.observation import Observation
+from apical.core.settings import View
+from apical.measure.curves import size_curve
+from apical.measure.disks import fit_disks
+from apical.measure.outline import crosses_itself
+from apical.measure.turns import turning_points
+
+LEFT_OUT = "left out in review"
+
+
+class Editor:
+    """Each method returns the corrections after one action, or raises why that is impossible."""
+
+    def __init__(self, seen: Observation, corrections: Corrections) -> None:
+        self._seen, self._now = seen, corrections
+
+    def accept(self) -> Corrections:
+        """Vouch for the clip as it is shown, with each kept beat's ED and ES outlines."""
+        tracing, undecided = self._tracing(), replace(self._now, decision=None)
+        shown = assess(self._seen, undecided)
+        if shown.status == "refused":
+            remedy = "overrule that first" if shown.can_overrule else "put that right first"
+            raise ApicalError(f"the clip has no numbers to accept ({shown.reason}); {remedy}")
+        frames = {frame for span in tracing.kept for frame in span.frames} - {*self._now.outlines}
+        return replace(
+            self._now,
+            decision="accepted",
+            seen=tuple(finding.code for finding in shown.findings),
+            beats=tracing.spans,
+            vouched={frame: tracing.outlines[frame] for frame in frames},
+        )
+
+    def reject(self) -> Corrections:
+        """Take the clip's numbers out of every table."""
+        return replace(self._now, decision="rejected")
+
+    def overrule(self) -> Corrections:
+        """Ask for the numbers of a clip that was refused."""
+        shown = assess(self._seen, self._now)
+        if not shown.can_overrule:
+            cause = shown.reason if shown.status == "refused" else "the clip is not refused"
+            raise ApicalError(f"that cannot be overruled: {cause}")
+        return replace(self._now, overruled=True)
+
+    def count(self, counts: bool | None) -> Corrections:
+        """Say whether the clip counts towards its study; None leaves that to the usual rule."""
+        return replace(self._now, counts=counts)
+
+    def set_view(self, view: View) -> Corrections:
+        """Name the view."""
+        return replace(self._now, view=view)
+
+    def set_scale(self, scale: KnownDistance) -> Corrections:
+        """Set the scale from two points and their true distance."""
+        if len(scale.points) != 2 or np.ptp(scale.points, axis=0).max() < 2:
+            raise ApicalError("the scale needs two points that lie apart")
+        if not 0 < scale.distance_mm < 1000:
+            raise ApicalError("the distance must lie between 0 and 100 cm")
+        return replace(self._now, scale=scale)
+
+    def redraw(self, frame: int, points: Array, bounds: Array) -> Corrections:
+        """Replace one frame's outline. `bounds` is the picture's first and last (row, column)."""
+        tracing = self._tracing()
+        self._check_frames(frame)
+        if points.shape != tracing.outlines.shape[1:]:
+            raise ApicalError(f"expected an outline of {tracing.outlines.shape[1]} points")
+        # The automatic outline may itself stray a little, and must remain editable.
+        before = tracing.outlines[frame]
+        low, high = np.fmin(bounds[0], before) - 1, np.fmax(bounds[1], before) + 1
+        if (points < low).any() or (points > high).any():
+            raise ApicalError("the outline leaves the picture")
+        if crosses_itself(points):
+            raise ApicalError("the outline crosses itself")
+        if not fit_disks(points, (1, 1)).area > 1:
+            raise ApicalError("the outline encloses nothing")
+        # An outline belongs with the beats, so a new analysis must not move them from under it.
+        outlines = {**self._now.outlines, frame: points}
+        return replace(self._now, beats=tracing.spans or None, outlines=outlines)
+
+    def move_beat(
+        self, beat: int, phase: Literal["ed_frame", "es_frame"], frame: int
+    ) -> Corrections:
+        """Move a beat's ED or ES."""
+        span = self._beat(beat)
+        frames = {"ed_frame": span.ed_frame, "es_frame": span.es_frame} | {phase: frame}
+        return self._with_beat(Span(frames["ed_frame"], frames["es_frame"], span.excluded, span.id))
+
+    def count_beat(self, beat: int, counts: bool) -> Corrections:
+        """Leave a beat out, or count it again."""
+        return self._with_beat(replace(self._beat(beat), excluded=None if counts else LEFT_OUT))
+
+    def add_beat(self, ed_frame: int, es_frame: int) -> Corrections:
+        """Add a beat that was missed."""
+        unused = max([self._seen.frames, *(span.id + 1 for span in self._tracing().spans)])
+        return self._with_beat(Span(ed_frame, es_frame, None, unused))
+
+    def reset(self) -> Corrections:
+        """Go back to the automatic result."""
+        return Corrections()
+
+    def reset_scale(self) -> Corrections:
+        """Go back to the file's own scale."""
+        return replace(self._now, scale=None)
+
+    def reset_outline(self, frame: int) -> Corrections:
+        """Go back to one frame's automatic outline."""
+        self._tracing()
+        drawn, vouched = (
+            {at: points for at, points in outlines.items() if at != frame}
+            for outlines in (self._now.outlines, self._now.vouched)
+        )
+        return replace(self._now, outlines=drawn, vouched=vouched)
+
+    def _tracing(self) -> Tracing:
+        if not fits(self._now, self._seen):
+            raise ApicalError(
+                "this analysis cannot use the clip's corrected outlines, and would overwrite them; "
+                "analyse it again as before, or reset the clip"
+            )
+        tracing = assess(self._seen, self._now).tracing
+        if tracing is None:
+            raise ApicalError("the clip has not been outlined")
+        return tracing
+
+    def _beat(self, beat: int) -> Span:
+        for span in self._tracing().spans:
+            if span.id == beat:
+                return span
+        raise ApicalError("there is no such beat")
+
+    def _check_frames(self, *frames: int) -> None:
+        if not all(0 <= frame < self._seen.frames for frame in frames):
+            raise ApicalError(f"expected frames from 0 to {self._seen.frames - 1}")
+
+    def _with_beat(self, span: Span) -> Corrections:
+        tracing = self._tracing()
+        others = [other for other in tracing.spans if other.id != span.id]
+        self._check_frames(*span.frames)
+        if span.ed_frame == span.es_frame:
+            raise ApicalError("ED and ES must be different frames")
+        if not span.excluded:
+            if any(span.overlaps(other) for other in others if not other.excluded):
+                raise ApicalError(
+                    "the beat would overlap another; move or leave out that one first"
+                )
+            if not np.isfinite(tracing.outlines[span.frames]).all():
+                raise ApicalError("there is no outline in that frame")
+            if _spans_cycles(span, size_curve(tracing)):
+                raise ApicalError("the beat would span several cycles; keep ED and ES in one")
+        return replace(self._now, beats=tuple(sorted([*others, span], key=lambda s: min(s.frames))))
+
+
+def _spans_cycles(span: Span, curve: Array) -> bool:
+    """Whether the ventricle both fills and empties again, beyond the beat's own contraction."""
+    known = curve[np.isfinite(curve)]
+    between = curve[min(span.frames) : max(span.frames) + 1]
+    swing = np.ptp(np.percentile(known, (3, 97)))
+    return len(turning_points(between[np.isfinite(between)], 0.55 * swing)) > 3

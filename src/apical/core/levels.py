@@ -1,0 +1,36 @@
+"""The levels of doubt that depend on a model. They are stored with it, and with each result."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Training sets these from validation patients. The defaults serve a model of format 1."""
+
+    patients: int = 0
+    """How many validation patients set the levels; 0 where they were taken from another model."""
+    confidence: tuple[float, float] = (0.9, 0.93)
+    """Below the first the network's confidence refuses a clip; below the second it is a doubt."""
+    agreement: tuple[float, float] = (0.6, 0.85)
+    """The same for the cavity's Dice between the wide and the close look."""
+    guessed: float = 0.5
+    """A wall segment counts as guessed where the network rates it as more hidden than this."""
+    interval_weights: tuple[float, ...] = (5.2, 0.8, 0.0, 0.1, 0.3)
+    """The log of the EF interval's half-width is their product with `interval_features`."""
+    biplane_share: float = 0.8
+    """A biplane interval's width, over that of its two views."""
+    wide_interval: float = 30.0
+    """The width, in points of EF, above which an interval marks a clip for review."""
+    apical: tuple[float, float, float] = (0.1, 0.6, 0.9)
+    """For the probability of an apical view: below the first in every sampled frame, a clip is
+    refused without being outlined; below the second it is refused; below the third, doubted."""
+    outflow: tuple[float, float] = (0.3, 0.6)
+    """For the probability of three or five chambers: a doubt above the first, then a refusal."""
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Levels":
+        """Levels from JSON values."""
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        values: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in known.items()}
+        return cls(**values)

@@ -1,0 +1,74 @@
+"""What was seen in a clip: all that `assess` needs, with no pixels and no model."""
+
+from dataclasses import dataclass, field
+
+from apical.core.arrays import Array, Spacing
+from apical.core.findings import Finding
+from apical.core.levels import Levels
+from apical.core.measurement import Span
+from apical.core.settings import View
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Observation:
+    """Points are (row, column) in the clip's pixels. Evidence that was not gathered is None.
+
+    A clip that a few frames showed to be no apical view has no outlines. One that was traced with
+    no model, or stored in format 1, has its beats as `spans` and little other evidence.
+    """
+
+    frames: int
+    shape: tuple[int, int] | None = None
+    """A frame's rows and columns."""
+    times_s: Array | None = None
+    pixel: Spacing = (1.0, 1.0)
+    calibrated: bool = False
+    """Whether `pixel` is in mm, and not just a shape."""
+    recorded_heart_rate_bpm: float | None = None
+    r_wave_frames: tuple[int, ...] = ()
+    trim: tuple[int, int] | None = None
+    given_view: View | None = None
+    """The view that the user named."""
+    levels: Levels = field(default_factory=Levels)
+    findings: tuple[Finding, ...] = ()
+    """What reading the file found, and for format 1, what that release's checks did."""
+
+    outlines: Array | None = None
+    """(time, point, 2), as in `Tracing`."""
+    atria: Array | None = None
+    leaflets: Array | None = None
+    fan: Array | None = None
+    """(point, 2): the corners of the ultrasound fan."""
+    spans: tuple[Span, ...] | None = None
+
+    view_odds: Array | None = None
+    """The probability of each of `VIEW_CLASSES`, over the frames that are in view."""
+    in_view: Array | None = None
+    """For each frame, whether it lies within the trim and shows the clip's main view."""
+    confidence: Array | None = None
+    """For each frame, the Dice that the network expects of its own outline."""
+    hidden: Array | None = None
+    """(time, point): how far the wall is hidden at each point of the outline, from 0 to 1."""
+    faded: Array | None = None
+    """For each frame, whether it has much less detail than the rest."""
+    appearance: Array | None = None
+    """(time, axis): coordinates that lie close together for frames that look alike."""
+    signature: Array | None = None
+    """A few numbers that are nearly the same for two copies of one recording."""
+    self_agreement: float | None = None
+    """The cavity's Dice between the wide look and the close one."""
+    chambers_in_order: bool = True
+    still: bool = False
+    """Nothing changes in the picture but noise."""
+    rigid: bool = False
+    """The picture moves, but only as a whole."""
+    two_pictures: bool = False
+    picture_period: int | None = None
+    """After how many frames the picture's motion repeats, where it clearly does."""
+    earlier_atrium: Array | None = None
+    """Format 1 stored no atrial outlines, only a length and then the disks' diameters, at ES."""
+
+    @property
+    def from_format_1(self) -> bool:
+        """Whether release 0.1.0 made it."""
+        return self.shape is None

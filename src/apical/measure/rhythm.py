@@ -1,0 +1,41 @@
+"""Heart rate and regularity, from the beats."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from apical.core.arrays import Array
+from apical.core.measurement import Span
+
+_IRREGULAR, _TIMING_SLACK_FRAMES = 1.3, 2
+
+
+def beat_gaps(spans: Sequence[Span], clock: Array) -> Array:
+    """The time from each beat to the next; NaN where either of them is left out."""
+    gaps = np.diff([clock[span.frames].mean() for span in spans]).astype(float)
+    gaps[[bool(one.excluded or other.excluded) for one, other in pairwise(spans)]] = np.nan
+    return np.where(gaps > 0, gaps, np.nan)
+
+
+def beat_rates(
+    spans: Sequence[Span], times_s: Array | None
+) -> tuple[list[float | None], float | None]:
+    """Each beat's heart rate and the clip's, from the gaps between neighbouring kept beats."""
+    if times_s is None or np.isnan(gaps := beat_gaps(spans, times_s)).all():
+        return [None] * len(spans), None
+    each = np.where(np.isnan(np.r_[gaps, np.nan]), np.r_[np.nan, gaps], np.r_[gaps, np.nan])
+    return [None if np.isnan(gap) else float(60 / gap) for gap in each], 60 / float(
+        np.nanmean(gaps)
+    )
+
+
+def irregularity(spans: Sequence[Span], clock: Array) -> float | None:
+    """The longest beat over the shortest, where breathing and the frame rate cannot explain it."""
+    gaps = beat_gaps(spans, clock)
+    gaps = gaps[np.isfinite(gaps)]
+    if len(gaps) < 2:
+        return None
+    slack = _TIMING_SLACK_FRAMES * float(np.median(np.diff(clock)))
+    shorter, longer = np.sort([gaps[:-1], gaps[1:]], axis=0)
+    return float(gaps.max() / gaps.min()) if (longer > _IRREGULAR * shorter + slack).any() else None

@@ -1,0 +1,66 @@
+"""Make the pictures that release 0.1.0 stored safe. They could show the whole screen."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from apical.core.errors import ApicalError
+from apical.draw.preview import preview_png
+from apical.draw.safe import safe_frames
+from apical.draw.scene import Scene
+from apical.io.atomic import replacing, write_bytes
+from apical.io.read import read
+from apical.measure.outline import rasterise
+from apical.store import layout
+from apical.store.cine import write_mp4
+from apical.store.clip import StoredClip, corrections_lock
+
+_PICTURES = (layout.REPORT, layout.PREVIEW, layout.VIDEO, layout.DECOMPOSITION)
+
+
+def remake_pictures(clip: StoredClip) -> None:
+    """Remake a format-1 folder's cine and preview from the old cine, and remove its other pictures.
+
+    The source is not needed. It is done once, and leaves other folders alone.
+    """
+    result, folder = clip.result, clip.result.folder
+    if not result.observation.from_format_1 or (folder / layout.REMADE).exists():
+        return
+    with corrections_lock(folder.parent):
+        if (folder / layout.REMADE).exists() or (folder / layout.EVIDENCE).exists():
+            return
+        _remove(folder, *_PICTURES)
+        try:
+            frames = read(folder / layout.CINE).frames
+        except ApicalError:
+            _remove(folder, layout.CINE)
+            return
+        assert result.observation.outlines is not None
+        outlines = result.stage.place(result.observation.outlines)
+        heart = np.zeros(frames.shape[1:], bool)
+        for outline in outlines[np.isfinite(outlines).all((1, 2))][::4]:
+            # The atrium lies about as far beyond the hinges as the apex lies before them.
+            base = (outline[0] + outline[-1]) / 2
+            heart |= rasterise(outline, heart.shape) | rasterise(
+                base + 0.6 * (base - outline), heart.shape
+            )
+        safe = safe_frames(frames, heart)
+        with replacing(folder / layout.CINE) as path:
+            write_mp4(path, map(safe, range(len(frames))))
+        write_bytes(
+            folder / layout.PREVIEW, preview_png(Scene(result.stage, safe, {}), clip.automatic)
+        )
+        (folder / layout.REMADE).touch()
+
+
+def remove_unchecked_pictures(folder: Path) -> None:
+    """Remove the pictures of a folder that cannot be opened, unless they are known to be safe."""
+    if not any((folder / name).exists() for name in (layout.EVIDENCE, layout.REMADE)):
+        with suppress(OSError):
+            _remove(folder, *_PICTURES)
+
+
+def _remove(folder: Path, *names: str) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,37 @@
+"""Make the ledger's rows follow the clips' folders, which are the truth."""
+
+from apical.core.errors import ApicalError
+from apical.store import layout
+from apical.store.clip import open_clip
+from apical.store.entries import Entry, Record
+from apical.store.ledger import Ledger
+from apical.store.records import record_of
+from apical.store.studies import refresh_studies
+
+
+def follow_folders(ledger: Ledger) -> None:
+    """Assess each clip again whose result or corrections have changed, and then its study."""
+    for known in ledger.stored_clips():
+        if layout.folder_stamp(layout.clip_folder(ledger.out, known.clip_id)) != known.stamp:
+            follow_clip(ledger, known.clip_id)
+    refresh_studies(ledger)
+
+
+def follow_clip(ledger: Ledger, clip_id: str) -> None:
+    """Store a clip's rows as its folder now gives them."""
+    try:
+        record = record_of(open_clip(layout.clip_folder(ledger.out, clip_id)))
+    except ApicalError as error:
+        # The automatic values must not stand in for corrections that cannot be read.
+        record = Record("failed", str(error), stored=True)
+    ledger.put_clip(clip_id, record)
+
+
+def adopt_folders(ledger: Ledger) -> None:
+    """Give a row to each clip's folder that the ledger does not know, as when it was lost."""
+    for result in sorted(ledger.out.glob(f"clip-{'[0-9a-f]' * layout.ID_LENGTH}/{layout.RESULT}")):
+        clip_id = result.parent.name.removeprefix("clip-")
+        if ledger.clip(clip_id) is None:
+            follow_clip(ledger, clip_id)
+            if not ledger.entries_of(clip_id):
+                ledger.put_entries([Entry(clip_id, clip_id=clip_id)])

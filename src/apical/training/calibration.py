@@ -1,0 +1,138 @@
+"""Set a model's levels of doubt, and calibrate its EF interval, on the validation patients.
+
+Each clip is tried as it is and under each simulated degradation. No weight is changed.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from apical.core.arrays import Array
+from apical.core.levels import Levels
+from apical.core.measurement import Span, Tracing
+from apical.datasets.cases import Case
+from apical.datasets.degrade import WALL_DEGRADATIONS
+from apical.evaluation.trial import Trial, run_trial
+from apical.measure.interval import COVERAGE
+from apical.measure.quantities import Heart, values_of
+from apical.measure.sizes import Sizes, beat_sizes
+from apical.measure.walls import worst_neighbours
+from apical.ventricle.model import Model
+
+FEWEST_PATIENTS = 20
+_SEED = 1
+"""`apical evaluate` draws its degradations from another seed."""
+
+
+class Outcome(NamedTuple):
+    """What one trial of one clip gave."""
+
+    patient: str
+    degradation: str | None
+    features: Array
+    confidence: float
+    agreement: float
+    hidden_pair: float
+    ours: Sizes
+    theirs: Sizes
+
+
+def calibrate(
+    model: Model, cases: Sequence[Case], progress: Callable[[str, int, int], None]
+) -> Levels:
+    """The model's levels, from clips that it was not trained on."""
+    outcomes = []
+    for done, case in enumerate(cases):
+        progress("Calibrating", done, len(cases))
+        trials = (run_trial(case, model, kind, _SEED) for kind in (None, *WALL_DEGRADATIONS))
+        found = map(_outcome, trials, (None, *WALL_DEGRADATIONS))
+        outcomes += [each for each in found if each]
+    return fitted_levels(outcomes, model.card.levels)
+
+
+def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
+    """Levels that leave nearly all clean clips alone, and the interval.
+
+    The interval is conformal: a regression predicts each error's size, and that is scaled by the
+    quantile of errors over predictions that gives the wanted coverage.
+    """
+    if len({each.patient for each in outcomes}) < FEWEST_PATIENTS:
+        return replace(base, patients=0)
+    clean = np.array([each.degradation is None for each in outcomes])
+    features = np.array([each.features for each in outcomes])
+    errors = np.array([abs(_ef([each.ours]) - _ef([each.theirs])) for each in outcomes])
+    weights = _error_weights(features, errors)
+    weights[0] += np.log(conformal_quantile(errors / np.exp(features @ weights)))
+    halves = np.exp(features @ weights)
+
+    def levels_of(values: list[float], refusal_share: float) -> tuple[float, float]:
+        doubt = float(np.percentile(np.array(values)[clean], 2))
+        return min(doubt, float(np.percentile(values, refusal_share))), doubt
+
+    pairs = np.array([each.hidden_pair for each in outcomes])
+    return replace(
+        base,
+        patients=len({each.patient for each in outcomes}),
+        confidence=levels_of([each.confidence for each in outcomes], 1),
+        agreement=levels_of([each.agreement for each in outcomes], 0.25),
+        guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
+        interval_weights=tuple(weights.tolist()),
+        biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
+        wide_interval=2 * float(np.percentile(halves[clean], 95)),
+    )
+
+
+def conformal_quantile(ratios: Array) -> float:
+    """The ratio that a new case stays under with the interval's probability, allowing for chance."""
+    rank = min(len(ratios), int(np.ceil((len(ratios) + 1) * COVERAGE)))
+    return float(np.sort(ratios)[rank - 1])
+
+
+def _error_weights(features: Array, errors: Array) -> Array:
+    """Weights whose product with the features is the log of the mean error (a gamma regression)."""
+    mean = np.r_[0, features.mean(0)[1:]]
+    centred, weights = features - mean, np.zeros(features.shape[1])
+    weights[0] = np.log(errors.mean())
+    ridge = 0.5 * np.diag(np.r_[0, np.ones(len(weights) - 1)])
+    for _ in range(50):
+        slope = centred.T @ (errors / np.exp(centred @ weights) - 1) - ridge @ weights
+        weights += 0.5 * np.linalg.solve(centred.T @ centred + ridge, slope)
+    weights[0] -= mean @ weights
+    return weights
+
+
+def _biplane_share(outcomes: Sequence[Outcome], halves: Array) -> float | None:
+    exams = defaultdict(list)
+    for outcome, half in zip(outcomes, halves, strict=True):
+        exams[outcome.patient, outcome.degradation].append((outcome.ours, outcome.theirs, half))
+    ratios = [
+        abs(_ef(ours) - _ef(theirs)) / np.sqrt(np.mean(np.square(widths)))
+        for ours, theirs, widths in (
+            zip(*views, strict=True) for views in exams.values() if len(views) == 2
+        )
+    ]
+    return conformal_quantile(np.array(ratios)) if len(ratios) >= FEWEST_PATIENTS else None
+
+
+def _outcome(trial: Trial, degradation: str | None) -> Outcome | None:
+    found, outlines = trial.assessment, trial.labelled_outlines()
+    if outlines is None or found.error_features is None or found.sizes is None:
+        return None
+    tracing = Tracing(outlines, (), None, trial.loaded.clip.pixel_size, False)
+    return Outcome(
+        trial.case.patient,
+        degradation,
+        found.error_features,
+        found.confidence or 0.0,
+        trial.observed.observation.self_agreement or 0.0,
+        0.0 if found.hidden_segments is None else worst_neighbours(found.hidden_segments),
+        found.sizes,
+        beat_sizes(tracing, Span(0, 1)),
+    )
+
+
+def _ef(views: Sequence[Sizes]) -> float:
+    return values_of(Heart(tuple(views), False))["ef_percent"] or 0.0
