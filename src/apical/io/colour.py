@@ -29,15 +29,13 @@ def shows_colour_flow(rgb_frames: Iterable[Array]) -> bool:
     change = pixels.max(0) - pixels.min(0)
     changing = np.flatnonzero(np.maximum.reduce(cv2.split(change)) > 12)
     moving = pixels.reshape(len(pixels), -1, 3).take(changing, axis=1)
-    level, chroma = moving[..., 0] // 16, moving[..., 1:].astype(np.int16)
+    level, chroma = moving[..., 0].astype(np.intp) // 16, moving[..., 1:].astype(np.int16)
     if not chroma.size or np.abs(chroma - 128).max() < _OFF_TINT / 2:
         return False
     tint: Array = np.empty((16, 2), np.int16)
     for axis in range(2):
         # The median chroma at each brightness, from a histogram.
-        counts = np.bincount(
-            (level * np.int32(256) + chroma[..., axis]).ravel(), minlength=16 * 256
-        )
+        counts = np.bincount((level * 256 + chroma[..., axis]).ravel(), minlength=16 * 256)
         below = counts.reshape(16, 256).cumsum(axis=1)
         tint[:, axis] = (2 * below >= below[:, -1:]).argmax(axis=1)
     apart = np.abs(chroma - tint.take(level, axis=0))
