@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
+from apical.valve import any_rank, rank_two
 from apical.valve.rnmf import objective
-from benchmarks.textbook import textbook_rnmf
+from benchmarks.textbook import sector_matrix, textbook_rnmf
 
 
 def planted(seed, rank, shape=(400, 40)):
@@ -63,3 +64,39 @@ def test_bad_values_are_named(value, cause):
     X[7, 3] = value
     with pytest.raises(apical.ApicalError, match=cause):
         apical.rnmf(X)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (1001, 37), (13, 2500), (45, 12_001)])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_the_compiled_passes_agree_with_numpys(shape, kind):
+    """The shapes leave part tiles, and the last is split between threads."""
+    rng = np.random.default_rng(0)
+    H = rng.random((2, shape[1])).astype(kind)
+    # Some rows are best fitted with a negative weight, which both must hold at zero.
+    X = np.maximum(rng.normal(0.4, 0.4, (shape[0], 2)) @ H + rng.normal(0, 0.1, shape), 0)
+    X, W = X.astype(kind), rng.random((shape[0], 2)).astype(kind)
+    expected_W, found_W = W.copy(), W.copy()
+    expected, found = any_rank.sweep(X, expected_W, H, 0.1), rank_two.sweep(X, found_W, H, 0.1)
+    S = any_rank.sparse_term(X, W, H, 0.1)
+    assert found[0] == pytest.approx(objective(X, W, H, S, 0.2), rel=1e-4)
+    assert expected[0] == pytest.approx(found[0], rel=1e-4)
+    np.testing.assert_allclose(found_W, expected_W, atol=2e-4)
+    np.testing.assert_allclose(found[1], expected[1], rtol=2e-3)
+    np.testing.assert_allclose(rank_two.sparse_term(X, W, H, 0.1), S, atol=1e-5)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_matrix_large_enough_to_compile_for_is_recovered_in_either_layout(order):
+    low_rank, spikes = planted(0, 2, (16_000, 100))
+    found = apical.rnmf(np.asarray(low_rank + spikes, np.float32, order=order), 2, 0.05)
+    assert np.abs(found.W @ found.H - low_rank).mean() < 0.005
+    assert ((found.S > 0.3) == (spikes > 0)).mean() > 0.999
+
+
+def test_a_real_clip_settles_in_a_few_passes_from_any_seed(data):
+    """This clip has two rival second end-members, and the worse one is slow to leave."""
+    X = sector_matrix(apical.read(data / "clips" / "a4c_sonosite.mp4"))
+    found = [apical.rnmf(X, seed=seed) for seed in range(3)]
+    reached = [objective(X, each.W, each.H, each.S, 0.2) for each in found]
+    assert max(each.iterations for each in found) <= 5
+    assert max(reached) < 1.01 * min(reached)

@@ -1,5 +1,7 @@
 """The valve paper's algorithms, on planted motion and on the simulated heart."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from apical.valve.decompose import decompose, perona_malik
 from apical.valve.landmarks import track_points
 from apical.valve.phases import filling_curve
 from apical.valve.window import all_windows, detect_window
+from benchmarks.leaflets import real_clips
 from benchmarks.phantom import make_phantom
 
 DEMO_BOX = (105, 153, 148, 205)
@@ -25,7 +28,7 @@ def swinging():
     for index, image in enumerate(lines):
         tip = np.rint((34 + 9 * np.sin(1.3 * index), 26 - 9 * abs(np.cos(1.3 * index)))).astype(int)
         cv2.line(image, (34, 27), tip.tolist(), 1)
-    return np.maximum(frames, lines), lines > 0
+    return np.maximum(frames, lines), lines > 0, frames
 
 
 @pytest.mark.parametrize("method", ["rnmf", "svd"])
@@ -34,11 +37,15 @@ def test_algorithm_2_finds_the_motion(method, swinging):
     assert share_inside(window, (14, 23, 31, 46)) > 0.65
 
 
-def test_algorithm_3s_parts_add_up_to_the_clip(swinging):
-    frames, lines = swinging
+def test_algorithm_3_recovers_the_planted_background_and_line(swinging):
+    frames, lines, background = swinging
     parts = decompose(frames, (14, 22, 32, 46))
-    np.testing.assert_allclose(parts.myocardium + parts.valve + parts.noise, frames, atol=1e-5)
-    assert parts.valve[lines].sum() > 0.8 * parts.valve.sum() > 0
+    assert np.abs(parts.myocardium - background).mean() < 0.01
+    # The line's pivot never moves, so it counts as myocardium.
+    assert recall(parts.mask, lines) > 0.75
+    assert parts.valve[lines].sum() > 0.8 * parts.valve.sum()
+    assert parts.valve[lines].sum() > 0.7 * (frames - background).sum()
+    assert np.abs(parts.noise).mean() < 0.01
 
 
 def test_diffusion_keeps_the_total_and_spares_edges():
@@ -99,3 +106,42 @@ def test_unsupervised_analysis_gives_only_the_annular_ef():
     assert (found.status, found.ef_percent, found.anatomy) == ("review", None, None)
     assert found.heart_rate_bpm == pytest.approx(phantom.heart_rate_bpm, abs=5)
     assert found.mapse_mm > 2
+
+
+@pytest.mark.parametrize(
+    "name", ["rv-dilation_a4c-mcconnell.mp4", "cardiac-tamponade_a4c.mp4", "normal_a4c.mp4"]
+)
+@pytest.mark.parametrize("gamma", [1.0, 0.6])
+def test_the_unsupervised_window_is_not_drawn_to_the_septum(name, gamma, data):
+    path = data / "views" / name
+    frames = apical.read(path).frames[:50]
+    grey = (255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
+    window = apical.segment_valve(apical.Clip(grey[frames])).window
+    assert window_succeeds(window, real_clips(data)[path])
+
+
+def test_the_papers_method_runs_from_end_to_end():
+    phantom = make_phantom(24, "low", frames=30)
+    found = apical.paper_method(phantom.clip)
+    assert window_succeeds(found.valve.window, phantom.valve_box)
+    assert precision(found.valve.mask, phantom.leaflets) > 0.5
+    assert recall(found.valve.mask, phantom.leaflets) > 0.5
+    sizes = (phantom.labels == 1).sum((1, 2))
+    assert sizes[found.ed_frame] > 0.9 * sizes.max() and sizes[found.es_frame] < 1.15 * sizes.min()
+    assert 7 < found.displacement_percent < 19  # The phantom shortens by 11 to 17 %.
+    left, apex, right = np.nanmedian(found.landmarks, axis=0)
+    assert left[1] < right[1] and apex[0] < left[0] - 100
+
+
+def test_the_papers_method_gives_no_number_for_a_blank_clip():
+    found = apical.paper_method(apical.Clip(np.zeros((5, 40, 40), np.uint8)))
+    assert found.ef_percent is found.ed_frame is None and not found.valve.mask.any()
+
+
+@pytest.mark.parametrize(
+    ("count", "score", "cause"), [(2, "rnmf", "frames"), (501, "rnmf", "frames"), (5, "pca", "svd")]
+)
+def test_the_papers_method_names_what_it_cannot_take(count, score, cause, demo):
+    clip = replace(demo, frames=np.resize(demo.frames[:, :8, :8], (count, 8, 8)), times_s=None)
+    with pytest.raises(apical.ApicalError, match=cause):
+        apical.paper_method(clip, window_score=score)

@@ -11,9 +11,9 @@ import numpy as np
 from apical.core.arrays import Array, Spacing
 
 _SHUT_GAP, _OPEN_GAP = 0.08, 0.2
-"""Gaps between the tips, over the annulus's width. Between the two the valve keeps its state."""
-_OPEN_SWING = 0.3
-"""How far a lone leaflet's tip is from its shut place when open, over the annulus's width."""
+"""Gaps between the tips, over the annulus's width. A diastole must pass the second."""
+_PARTED_SWING, _OPEN_SWING = 0.15, 0.3
+"""The same two levels where one leaflet alone is seen: how far its tip is from its shut place."""
 _SYSTOLIC_RISE = 0.1
 """An annulus that moves less than this share of its width says nothing about the beat's phase."""
 _SLIGHT = 0.35
@@ -40,14 +40,14 @@ def valve_events(leaflets: Array, pixel: Spacing) -> tuple[tuple[int, ...], tupl
     if not shut.any():
         return (), ()
     swings = _lengths(tips - hinges - np.median((tips - hinges)[shut], axis=0))
-    swung = np.isnan(gaps) & (swings > _OPEN_SWING * width).any(1)
-    wide = (gaps > _OPEN_GAP * width) | swung
+    lone_swings = np.where(np.isnan(gaps), np.fmax.reduce(swings, axis=1), np.nan)
+    wide = (gaps > _OPEN_GAP * width) | (lone_swings > _OPEN_SWING * width)
 
     if not wide.any():
         return (), ()
 
     systoles = _systoles(shut, wide, _annulus_heights(hinges / width, tips / width, wide))
-    parted = np.flatnonzero((gaps >= _SHUT_GAP * width) | swung)
+    parted = np.flatnonzero((gaps >= _SHUT_GAP * width) | (lone_swings > _PARTED_SWING * width))
     opened = np.flatnonzero(wide)
 
     def seen(frame: int, side: int) -> bool:
@@ -80,7 +80,9 @@ def _systoles(shut: Array, wide: Array, heights: Array) -> list[Array]:
     starts = np.array([frames[0] for frames in spells])
     ends = opened[opened.searchsorted([frames[-1] for frames in spells])]
     durations = ends - starts
-    rises = np.array([np.nanmax(heights[a:b]) - heights[a] for a, b in zip(starts, ends, strict=True)])
+    rises = np.array(
+        [np.nanmax(heights[a:b]) - heights[a] for a, b in zip(starts, ends, strict=True)]
+    )
     slight = durations < _SLIGHT * _typical(durations)
     if _typical(rises) > _SYSTOLIC_RISE:
         slight |= rises < _SLIGHT * _typical(rises)

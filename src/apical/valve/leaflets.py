@@ -26,7 +26,7 @@ _SHUT_SPAN_PX = 53.0
 _TENTING_PX = 11.0
 """A shut valve's tips seldom stand higher above the annulus than this."""
 _LEAST_OPEN_GAP_PX = 7.0
-_SHUT_BONUS, _SWITCH_COST = 1.0, 1.5
+_SHUT_BONUS, _SWITCH_COST, _HOLE_COST = 1.5, 1.5, 8.0
 _TURN_COSTS = np.minimum(np.abs(ANGLES_DEG[:, None] - ANGLES_DEG) / 38, 1.2)
 """Capped, since a leaflet can cross its whole range between two frames."""
 _PLAIN_VALVE_GAIN = 14.0
@@ -44,7 +44,8 @@ def follow_leaflets(evidence: Evidence) -> Array:
     lengths = _lengths(gains)
     open_tips, open_scores = _open_valve(gains - _length_costs(lengths, _SPREAD_IN_A_CLIP_PX))
     shut_tips, shut_scores = _shut_valve(
-        gains - _length_costs(lengths * _SHUT_SPAN_PX / lengths.sum(), _SPREAD_IN_A_CLIP_PX)
+        gains - _length_costs(lengths * _SHUT_SPAN_PX / lengths.sum(), _SPREAD_IN_A_CLIP_PX),
+        evidence,
     )
     rivals = np.c_[open_scores.clip(0).sum(0), shut_scores + _SHUT_BONUS]
     if np.percentile(rivals.max(1), 90) < _PLAIN_VALVE_GAIN:
@@ -121,11 +122,15 @@ def _partner_costs() -> Array:
     return np.asarray(10 * clash + unlike, np.float32).reshape(-1, *TIPS.shape[:2])
 
 
-def _shut_valve(scores: Array) -> tuple[Array, Array]:
+def _shut_valve(scores: Array, evidence: Evidence) -> tuple[Array, Array]:
     """Both leaflets' tips, (2, time), at one point; and their joint score, (time,)."""
     pairs, tenting_costs, move_costs = _meeting_points()
     left, right = scores.reshape(*scores.shape[:2], -1)
-    joint = left[:, pairs[0]] + right[:, pairs[1]] - tenting_costs
+    # Bright roots alone must not pass for a shut valve, so darkness where the tips meet costs more.
+    rows, cols = np.rint(_FLAT_TIPS[pairs[0]]).astype(int).T
+    around = cv2.blur(as_one_image(evidence.strength), (11, 3)).reshape(evidence.strength.shape)
+    hole_costs = _HOLE_COST * np.maximum(1 - around[:, rows, cols] / evidence.floor, 0)
+    joint = left[:, pairs[0]] + right[:, pairs[1]] - tenting_costs - hole_costs
     path = best_path(joint, move_costs)
     return pairs[:, path], joint[np.arange(len(path)), path]
 

@@ -43,7 +43,9 @@ def patch_maps(outlines: Array, pixel: Spacing) -> Array:
 def valve_windows(maps: Array, shape: tuple[int, ...]) -> Array:
     """(time, 4): the box in which the leaflets move, within a frame of this shape."""
     centres = (maps @ (CENTRE[1], CENTRE[0] + (_BELOW_PX - _ABOVE_PX) / 2, 1))[:, ::-1]
-    halves = np.linalg.norm(maps[:, ::-1, :2] * (_HALF_WIDTH_PX, (_ABOVE_PX + _BELOW_PX) / 2), axis=2)
+    halves = np.linalg.norm(
+        maps[:, ::-1, :2] * (_HALF_WIDTH_PX, (_ABOVE_PX + _BELOW_PX) / 2), axis=2
+    )
     return _boxes(centres - halves, centres + halves, shape)
 
 

@@ -53,9 +53,7 @@ def svd_tail_score(frames: Array, kept: int = 2) -> float:
     return float(np.linalg.eigvalsh(gram)[::-1][kept:].sum())
 
 
-def detect_window(
-    frames: Array, windows: Sequence[Box], method: WindowScore = "rnmf"
-) -> Box:
+def detect_window(frames: Array, windows: Sequence[Box], method: WindowScore = "rnmf") -> Box:
     """Algorithm 2: the window with the highest score."""
     if method not in ("rnmf", "svd"):
         raise ApicalError(f"expected the window's score 'rnmf' or 'svd', found {method!r}")
