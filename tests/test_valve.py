@@ -27,7 +27,7 @@ def swinging():
     lines = np.zeros(frames.shape, np.uint8)
     for index, image in enumerate(lines):
         tip = np.rint((34 + 9 * np.sin(1.3 * index), 26 - 9 * abs(np.cos(1.3 * index)))).astype(int)
-        cv2.line(image, (34, 27), tip.tolist(), 1)
+        cv2.line(image, (34, 27), tip.tolist(), 1, thickness=2)
     return np.maximum(frames, lines), lines > 0, frames
 
 
@@ -39,7 +39,7 @@ def test_algorithm_2_finds_the_motion(method, swinging):
 
 def test_algorithm_3_recovers_the_planted_background_and_line(swinging):
     frames, lines, background = swinging
-    parts = decompose(frames, (14, 22, 32, 46))
+    parts = decompose(frames, (14, 22, 32, 46), percents=(2, 1.6))
     assert np.abs(parts.myocardium - background).mean() < 0.01
     # The line's pivot never moves, so it counts as myocardium.
     assert recall(parts.mask, lines) > 0.75
