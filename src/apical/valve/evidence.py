@@ -35,8 +35,13 @@ class Evidence(NamedTuple):
     """The grey by which each thin structure stands out from its surroundings."""
     strength: Array
     """From 0 to 255: the ridges that move and lie in the blood."""
-    floor: float
-    """The strength that speckle reaches. Only what is stronger speaks for a leaflet."""
+    speckle: float
+    """The strength that speckle reaches."""
+
+    @property
+    def floor(self) -> float:
+        """Only what is stronger than this speaks for a leaflet, however clean the blood is."""
+        return max(self.speckle, 255 * _LEAST_FLOOR)
 
 
 def leaflet_evidence(patches: Array, labels: Array) -> Evidence:
@@ -58,8 +63,8 @@ def leaflet_evidence(patches: Array, labels: Array) -> Evidence:
     moving = cv2.convertScaleAbs(cv2.subtract(ridges, clutter), alpha=255 / contrast)
 
     low, middle = np.percentile(moving.reshape(patches.shape)[_ORIFICE], (20, 50))
-    floor = max(255 * _LEAST_FLOOR, float(middle + _NOISE_MARGIN * (middle - low)))
+    speckle = float(middle + _NOISE_MARGIN * (middle - low))
     blood = as_one_image((labels == CAVITY) | (labels == ATRIUM)).view(np.uint8) * np.uint8(255)
     weights = cv2.LUT(cv2.blur(blood, (9, 5)), _WEIGHT_BY_BLOOD)
     strength = cv2.multiply(moving, weights, scale=1 / 255)
-    return Evidence(ridges.reshape(patches.shape), strength.reshape(patches.shape), floor)
+    return Evidence(ridges.reshape(patches.shape), strength.reshape(patches.shape), speckle)

@@ -31,7 +31,7 @@ _TURN_COSTS = np.minimum(np.abs(ANGLES_DEG[:, None] - ANGLES_DEG) / 38, 1.2)
 """Capped, since a leaflet can cross its whole range between two frames."""
 _PLAIN_VALVE_GAIN = 14.0
 """What a tenth of the frames must reach. Speckle alone stays under 11; real valves pass 20."""
-_LEAST_SHUT_GAIN = 4.0
+_LEAST_SHUT_GAIN, _PLAIN_LEAFLET_GAIN = 4.0, 4.0
 _LEAST_OPEN_GAINS = np.interp(ANGLES_DEG, (-15, -5, 15), (16, 5, 0))
 """An open leaflet needs more evidence the flatter it lies: the annulus has echoes of its own."""
 _FLAT_TIPS = TIPS.reshape(-1, 2)
@@ -59,8 +59,7 @@ def follow_leaflets(evidence: Evidence) -> Array:
     curves += (steadied(hinges, 5) - hinges) * (1 - ALONG) ** 4
     curves[shut] += (ends.mean(1, keepdims=True) - ends) * ALONG
 
-    gained = np.take_along_axis(gains.reshape(*tips.shape, -1), tips[..., None], 2)[..., 0]
-    seen_open = gained > _LEAST_OPEN_GAINS[tips // len(LENGTHS_PX)]
+    seen_open = _seen_open(gains, open_tips, evidence)
     curves[~np.where(shut, shut_scores > _LEAST_SHUT_GAIN, seen_open).T] = np.nan
     return curves
 
@@ -77,6 +76,20 @@ def leaflet_masks(curves: Array, evidence: Evidence) -> Array:
     edges = cv2.convertScaleAbs(cv2.dilate(ridges & near, np.ones((7, 7), np.uint8)), alpha=0.56)
     bodies = near * ((ridges > edges) & (as_one_image(evidence.strength) > int(evidence.floor)))
     return np.maximum(cv2.GaussianBlur(bodies | drawn, (3, 3), 0), drawn).reshape(lines.shape)
+
+
+def _seen_open(gains: Array, tips: Array, evidence: Evidence) -> Array:
+    """(2, time): whether each open leaflet has enough evidence to be drawn.
+
+    Beside a plain anterior leaflet the posterior's place is nearly known, so a fainter echo will
+    do there, as long as it stands out from the speckle.
+    """
+    angles, lengths = np.divmod(tips, len(LENGTHS_PX))
+    spare = np.take_along_axis(gains.reshape(*tips.shape, -1), tips[..., None], 2)[..., 0]
+    spare -= _LEAST_OPEN_GAINS[angles]
+    allowance = (evidence.floor - max(evidence.speckle, evidence.floor / 2)) / 255
+    spare[1] += allowance * LENGTHS_PX[lengths[1]] * (spare[0] > _PLAIN_LEAFLET_GAIN)
+    return np.asarray(spare > 0)
 
 
 def _lengths(gains: Array) -> Array:
