@@ -26,12 +26,12 @@ _SHUT_SPAN_PX = 53.0
 _TENTING_PX = 11.0
 """A shut valve's tips seldom stand higher above the annulus than this."""
 _LEAST_OPEN_GAP_PX = 7.0
-_SHUT_BONUS, _SWITCH_COST = 1.0, 1.5
+_SHUT_BONUS, _SWITCH_COST, _HOLE_COST = 1.5, 1.5, 8.0
 _TURN_COSTS = np.minimum(np.abs(ANGLES_DEG[:, None] - ANGLES_DEG) / 38, 1.2)
 """Capped, since a leaflet can cross its whole range between two frames."""
 _PLAIN_VALVE_GAIN = 14.0
 """What a tenth of the frames must reach. Speckle alone stays under 11; real valves pass 20."""
-_LEAST_SHUT_GAIN = 4.0
+_LEAST_SHUT_GAIN, _PLAIN_LEAFLET_GAIN = 4.0, 4.0
 _LEAST_OPEN_GAINS = np.interp(ANGLES_DEG, (-15, -5, 15), (16, 5, 0))
 """An open leaflet needs more evidence the flatter it lies: the annulus has echoes of its own."""
 _FLAT_TIPS = TIPS.reshape(-1, 2)
@@ -44,7 +44,8 @@ def follow_leaflets(evidence: Evidence) -> Array:
     lengths = _lengths(gains)
     open_tips, open_scores = _open_valve(gains - _length_costs(lengths, _SPREAD_IN_A_CLIP_PX))
     shut_tips, shut_scores = _shut_valve(
-        gains - _length_costs(lengths * _SHUT_SPAN_PX / lengths.sum(), _SPREAD_IN_A_CLIP_PX)
+        gains - _length_costs(lengths * _SHUT_SPAN_PX / lengths.sum(), _SPREAD_IN_A_CLIP_PX),
+        evidence,
     )
     rivals = np.c_[open_scores.clip(0).sum(0), shut_scores + _SHUT_BONUS]
     if np.percentile(rivals.max(1), 90) < _PLAIN_VALVE_GAIN:
@@ -58,8 +59,7 @@ def follow_leaflets(evidence: Evidence) -> Array:
     curves += (steadied(hinges, 5) - hinges) * (1 - ALONG) ** 4
     curves[shut] += (ends.mean(1, keepdims=True) - ends) * ALONG
 
-    gained = np.take_along_axis(gains.reshape(*tips.shape, -1), tips[..., None], 2)[..., 0]
-    seen_open = gained > _LEAST_OPEN_GAINS[tips // len(LENGTHS_PX)]
+    seen_open = _seen_open(gains, open_tips, evidence)
     curves[~np.where(shut, shut_scores > _LEAST_SHUT_GAIN, seen_open).T] = np.nan
     return curves
 
@@ -76,6 +76,20 @@ def leaflet_masks(curves: Array, evidence: Evidence) -> Array:
     edges = cv2.convertScaleAbs(cv2.dilate(ridges & near, np.ones((7, 7), np.uint8)), alpha=0.56)
     bodies = near * ((ridges > edges) & (as_one_image(evidence.strength) > int(evidence.floor)))
     return np.maximum(cv2.GaussianBlur(bodies | drawn, (3, 3), 0), drawn).reshape(lines.shape)
+
+
+def _seen_open(gains: Array, tips: Array, evidence: Evidence) -> Array:
+    """(2, time): whether each open leaflet has enough evidence to be drawn.
+
+    Beside a plain anterior leaflet the posterior's place is nearly known, so a fainter echo will
+    do there, as long as it stands out from the speckle.
+    """
+    angles, lengths = np.divmod(tips, len(LENGTHS_PX))
+    spare = np.take_along_axis(gains.reshape(*tips.shape, -1), tips[..., None], 2)[..., 0]
+    spare -= _LEAST_OPEN_GAINS[angles]
+    allowance = (evidence.floor - max(evidence.speckle, evidence.floor / 2)) / 255
+    spare[1] += allowance * LENGTHS_PX[lengths[1]] * (spare[0] > _PLAIN_LEAFLET_GAIN)
+    return np.asarray(spare > 0)
 
 
 def _lengths(gains: Array) -> Array:
@@ -121,11 +135,15 @@ def _partner_costs() -> Array:
     return np.asarray(10 * clash + unlike, np.float32).reshape(-1, *TIPS.shape[:2])
 
 
-def _shut_valve(scores: Array) -> tuple[Array, Array]:
+def _shut_valve(scores: Array, evidence: Evidence) -> tuple[Array, Array]:
     """Both leaflets' tips, (2, time), at one point; and their joint score, (time,)."""
     pairs, tenting_costs, move_costs = _meeting_points()
     left, right = scores.reshape(*scores.shape[:2], -1)
-    joint = left[:, pairs[0]] + right[:, pairs[1]] - tenting_costs
+    # Bright roots alone must not pass for a shut valve, so darkness where the tips meet costs more.
+    rows, cols = np.rint(_FLAT_TIPS[pairs[0]]).astype(int).T
+    around = cv2.blur(as_one_image(evidence.strength), (11, 3)).reshape(evidence.strength.shape)
+    hole_costs = _HOLE_COST * np.maximum(1 - around[:, rows, cols] / evidence.floor, 0)
+    joint = left[:, pairs[0]] + right[:, pairs[1]] - tenting_costs - hole_costs
     path = best_path(joint, move_costs)
     return pairs[:, path], joint[np.arange(len(path)), path]
 
