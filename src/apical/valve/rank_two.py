@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -32,29 +32,27 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def sweep(X: Array, W: Array, H: Array, cap: float) -> tuple[float, Array]:
     """Refit W in place to Y = min(X, WH + cap). Returns the objective as it was, and W^T Y."""
-    gram = gram_matrix(H)
+    gram, crosses = gram_matrix(H), np.zeros((_BLOCKS, *H.shape), H.dtype)
 
-    def block(rows: slice) -> tuple[float, Array]:
-        cross = np.zeros_like(H)
-        return _sweep_rows(X[rows], W[rows], H, gram, X.dtype.type(cap), cross), cross
+    def work(block: int, rows: slice) -> Any:
+        return _sweep_rows(X[rows], W[rows], H, gram, X.dtype.type(cap), crosses[block])
 
-    objectives, crosses = zip(*_in_blocks(block, X), strict=True)
-    return sum(objectives), reduce(np.add, crosses)
+    return sum(_in_blocks(work, X)), crosses.sum(0)
 
 
 def sparse_term(X: Array, W: Array, H: Array, cap: float) -> Array:
     """S = max(X - WH - cap, 0)."""
     S = np.empty_like(X)
-    _in_blocks(lambda rows: _sparse_rows(X[rows], W[rows], H, X.dtype.type(cap), S[rows]), X)
+    _in_blocks(lambda _, rows: _sparse_rows(X[rows], W[rows], H, X.dtype.type(cap), S[rows]), X)
     return S
 
 
-def _in_blocks(work: Callable[[slice], Any], X: Array) -> list[Any]:
+def _in_blocks(work: Callable[[int, slice], Any], X: Array) -> list[Any]:
     if X.size < _THREADED_FROM:
-        return [work(slice(None))]
+        return [work(0, slice(None))]
     edges = np.linspace(0, len(X), _BLOCKS + 1).astype(int)
     pool = _pool(cv2.getNumThreads(), os.getpid())
-    return list(pool.map(work, [slice(*pair) for pair in pairwise(edges)]))
+    return list(pool.map(work, range(_BLOCKS), [slice(*pair) for pair in pairwise(edges)]))
 
 
 @lru_cache(maxsize=1)
