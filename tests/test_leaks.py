@@ -74,7 +74,7 @@ def test_a_scene_is_safe_with_no_fan_and_any_heart(demo, labels, found):
 def test_less_is_shown_where_no_heart_is_known(demo, labels):
     known, unknown = (safe_frames(demo.frames, heart)(0) > 0 for heart in (labels[0], None))
     assert not (unknown & ~known).any()
-    assert 0 < unknown.sum() < 0.7 * known.sum()
+    assert 0 < unknown.sum() < 0.8 * known.sum()
 
 
 @pytest.mark.parametrize("mishaps", [[], ["noise"], ["shake"], ["shake", "noise", "flicker"]])

@@ -7,6 +7,7 @@ wrong heart cannot uncover the rest of the screen. Where one cannot be judged, a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ from apical.sector.tissue import is_ultrasound, moving_tissue, scattered, sketch
 _SAMPLED_FRAMES = 24
 _HEART_REACH = 1.45
 """The radius shown over that of the left heart, which takes in the right heart and the walls."""
-_LEAST_REACH, _REACH_WITH_NO_HEART = 0.5, 0.35
+_LEAST_REACH, _REACH_FROM_VALVE, _REACH_WITH_NO_HEART = 0.5, 0.65, 0.4
 """The radius shown, over the tissue's depth."""
 _LETTERING_ROWS = 520
 """Screens are reduced to about this height, on which letters have their usual size."""
@@ -43,11 +44,18 @@ class SafeFrames:
     def __call__(self, index: int) -> Array:
         frame = np.zeros(self.frames.shape[1:], np.uint8)
         if self.ultrasound[index]:
-            image = self.frames[index][box_slices(self.box)] & self.clear
-            if cv2.hasNonZero(self.lettered):
-                image |= _surrounding_grey(image, self.clear) & self.lettered
-            frame[box_slices(self.box)] = image
+            image = frame[box_slices(self.box)]
+            np.bitwise_and(self.frames[index][box_slices(self.box)], self.clear, out=image)
+            if part := self._round_lettering:
+                image[part] |= (
+                    _surrounding_grey(image[part], self.clear[part]) & self.lettered[part]
+                )
         return frame
+
+    @cached_property
+    def _round_lettering(self) -> tuple[slice, slice] | None:
+        box = bounding_box(self.lettered)
+        return box and box_slices(_widened(box, 32, self.clear.shape))
 
 
 def safe_frames(
@@ -55,11 +63,14 @@ def safe_frames(
     heart: Array | Callable[[int], Array] | None,
     sector: Array | None = None,
     pixel: Spacing = (1.0, 1.0),
+    *,
+    valve_only: bool = False,
 ) -> SafeFrames:
     """The frames as they may be shown.
 
     `heart` is a mask of where the heart was found, or gives one for a frame's index. Without one,
     only the middle of the tissue is shown. `sector` can only take away from what is shown.
+    `valve_only` says that the mask is of the mitral valve, from which the apex is far.
     """
     shape = frames.shape[1:]
     nothing = SafeFrames(frames, np.zeros(len(frames), bool), (0, 0, 0, 0), *np.zeros((2, 0, 0)))
@@ -68,7 +79,8 @@ def safe_frames(
     sampled = scattered(np.flatnonzero(ultrasound), _SAMPLED_FRAMES)
     if len(sampled) < 2 or not (tissue := moving_tissue(sketched[sampled])).any():
         return nothing
-    near = _near_the_heart(tissue, _usual_heart(heart, sampled, tissue.shape), pixel)
+    least_reach = _REACH_FROM_VALVE if valve_only else _LEAST_REACH
+    near = _near_the_heart(tissue, _usual_heart(heart, sampled, tissue.shape), pixel, least_reach)
     shown = resized(near, shape)
     if sector is not None:
         shown &= fan_outline(sector)
@@ -78,8 +90,7 @@ def safe_frames(
         return nothing
 
     # The margin lets a word that only pokes in be found as a word.
-    margin = max(shape) // 20
-    box = tuple(np.clip(np.add(box, [-margin, -margin, margin, margin]), 0, shape * 2).tolist())
+    box = _widened(box, max(shape) // 20, shape)
     shown = shown[box_slices(box)]
     images = _reduced(frames, box)
     ultrasound = without_fades(images, ultrasound)
@@ -88,6 +99,7 @@ def safe_frames(
     kept = [images[index] for index in np.flatnonzero(ultrasound)]
     lettering = resized(find_lettering(kept, resized(shown, kept[0].shape)), shown.shape)
     if sector is not None:
+        # The holes in a sector are lettering too.
         lettering |= ~sector[box_slices(box)]
     clear, lettered = (np.uint8(255) * (shown & each) for each in (~lettering, lettering))
     return SafeFrames(frames, ultrasound, box, clear, lettered)
@@ -102,14 +114,14 @@ def _usual_heart(
     return np.asarray(sum(masks, np.zeros(shape)) > 0.15 * len(masks))
 
 
-def _near_the_heart(tissue: Array, heart: Array, pixel: Spacing) -> Array:
+def _near_the_heart(tissue: Array, heart: Array, pixel: Spacing, least_reach: float) -> Array:
     """The part of the tissue that lies in a circle round the heart."""
     scale = np.array(pixel[::-1], np.float32)
     depth = np.ptp(hull_corners(tissue) * scale, axis=0).min()
     # A heart that lies mostly off the moving tissue is something else that the network outlined.
     if (heart & tissue).sum() > 0.6 * heart.sum():
         centre, radius = cv2.minEnclosingCircle(hull_corners(heart).astype(np.float32) * scale)
-        radius = max(_HEART_REACH * radius, _LEAST_REACH * depth)
+        radius = max(_HEART_REACH * radius, least_reach * depth)
         # The apex hardly moves, so the heart may reach a little past what does.
         reach = max(1, max(tissue.shape) // 12)
         walls = cv2.dilate(heart.view(np.uint8), disc(reach // 3)).view(bool)
@@ -120,6 +132,11 @@ def _near_the_heart(tissue: Array, heart: Array, pixel: Spacing) -> Array:
         centre, radius = np.argwhere(tissue).mean(0)[::-1] * scale, _REACH_WITH_NO_HEART * depth
     rows, cols = np.arange(len(tissue))[:, None], np.arange(tissue.shape[1])
     return tissue & (np.hypot(cols * scale[0] - centre[0], rows * scale[1] - centre[1]) <= radius)
+
+
+def _widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    """A box with a margin, as far as the image reaches."""
+    return tuple(np.clip(np.add(box, [-margin, -margin, margin, margin]), 0, shape * 2).tolist())
 
 
 def _reduced(frames: Array, box: Box) -> list[Array]:

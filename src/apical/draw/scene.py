@@ -90,7 +90,7 @@ def shown_frames(
     window = np.zeros(sector.shape, bool)
     if valve:
         window[box_slices(valve.window)] = True
-    return safe_frames(clip.frames, window, sector, clip.pixel_size)
+    return safe_frames(clip.frames, window, sector, clip.pixel_size, valve_only=True)
 
 
 def _polygons(image: Array, value: int, near: Box, stage: Stage) -> list[list[int]]:

@@ -3,11 +3,10 @@
 import cv2
 import numpy as np
 
-from apical.core.arrays import Array, bounding_box, box_slices, spread_indices
+from apical.core.arrays import Array, bounding_box, box_slices
 from apical.sector.hull import disc, filled_hull, resized
-from apical.sector.tissue import grey_change, is_ultrasound, moving_tissue, sketches
+from apical.sector.tissue import grey_change, moving_tissue, ultrasound_sample
 
-_SAMPLED_FRAMES = 12
 _WORKING_SIZE = 256
 _FRAMES_TO_TRUST_MOTION = 4
 _BOX_LIKE, _SCREEN_LIKE = 0.88, 0.7
@@ -24,7 +23,7 @@ def find_sector(frames: Array) -> Array:
     shape = frames.shape[1:]
     step = max(1, round(max(shape) / _WORKING_SIZE))
     size = (max(1, shape[1] // step), max(1, shape[0] // step))
-    chosen, sketched = _ultrasound_sample(frames)
+    chosen, sketched = ultrasound_sample(frames)
     small = np.stack([_shrunk(frames[index], step, size) for index in chosen])
     brightest, darkest = small.max(axis=0), small.min(axis=0)
     background = _background_grey(brightest, darkest)
@@ -50,15 +49,6 @@ def find_sector(frames: Array) -> Array:
 def fan_outline(sector: Array) -> Array:
     """The sector without the holes and notches that lettering leaves in it."""
     return filled_hull(sector)
-
-
-def _ultrasound_sample(frames: Array) -> tuple[Array, Array]:
-    """The indices and sketches of frames spread over the clip, less slides and blank frames."""
-    chosen = spread_indices(len(frames), _SAMPLED_FRAMES)
-    sketched = sketches(frames[index] for index in chosen)
-    if len(chosen) >= _FRAMES_TO_TRUST_MOTION and (kept := is_ultrasound(sketched)).sum() > 1:
-        return chosen[kept], sketched[kept]
-    return chosen, sketched
 
 
 def _without_noisy_background(fan: Array, small: Array, sketched: Array, graphics: Array) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from apical.core.arrays import Array, bounding_box, box_slices
+from apical.core.arrays import Array, bounding_box, box_slices, spread_indices
 from apical.sector.hull import disc, filled_hull
 
 _SKETCH_SIDE = 128
@@ -31,6 +31,15 @@ def scattered(indices: Array, count: int) -> Array:
         return indices
     places = (np.arange(count) + np.random.default_rng(0).random(count)) * len(indices) / count
     return indices[places.astype(int)]
+
+
+def ultrasound_sample(frames: Array, count: int = 12) -> tuple[Array, Array]:
+    """The indices and sketches of frames spread over the clip, less slides and blank frames."""
+    chosen = spread_indices(len(frames), count)
+    sketched = sketches(frames[index] for index in chosen)
+    if len(chosen) > 3 and (kept := is_ultrasound(sketched)).sum() > 1:
+        return chosen[kept], sketched[kept]
+    return chosen, sketched
 
 
 def is_ultrasound(sketched: Array) -> Array:
@@ -70,10 +79,13 @@ def is_ultrasound(sketched: Array) -> Array:
 
 
 def moving_tissue(sketched: Array) -> Array:
-    """A bool mask on the sketches' grid: the hull of the largest thick part that changes.
+    """A bool mask on the sketches' grid: the hull of the large parts that change, if any do."""
+    # Dark blood or a shadow can part one wall from the other.
+    return filled_hull(thick_parts(changing(sketched), 0.25))
 
-    It is empty where nothing does. The edges of a shaking banner change too, but are thin.
-    """
+
+def changing(sketched: Array) -> Array:
+    """A bool mask on the sketches' grid of what changes by more than noise does."""
     change = grey_change(sketched[_steadiest(sketched)])
     if len(sketched) < 4:
         # Between so few frames, much tissue has the same grey by chance.
@@ -82,14 +94,21 @@ def moving_tissue(sketched: Array) -> Array:
     screen = bounding_box(change > 0.5) or (0, 0, 1, 1)
     noise, strong = np.percentile(change[box_slices(screen)], (10, 97))
     least = max(_LEAST_CHANGE_GREYS, 0.06 * strong, 1.7 * noise + 1)
-    moving = cv2.medianBlur((change > least).view(np.uint8), 3)
-    thick = cv2.morphologyEx(moving, cv2.MORPH_OPEN, disc(max(1, round(max(change.shape) / 32))))
+    return np.asarray(change > least)
+
+
+def thick_parts(mask: Array, least_share: float) -> Array:
+    """A mask's thick parts with this share of the largest's area; empty if that one is small.
+
+    Banners, colour bars and the ECG are thin, and so is what changes when they shake.
+    """
+    dense = cv2.medianBlur(mask.view(np.uint8), 3)
+    thick = cv2.morphologyEx(dense, cv2.MORPH_OPEN, disc(max(1, round(max(mask.shape) / 32))))
     count, parts, stats, _ = cv2.connectedComponentsWithStats(thick, connectivity=4)
     areas = stats[1:, cv2.CC_STAT_AREA]
-    if count < 2 or areas.max() < _LEAST_TISSUE_SHARE * change.size:
-        return np.zeros(change.shape, bool)
-    # Dark blood or a shadow can part one wall from the other.
-    return filled_hull(np.r_[False, areas > 0.25 * areas.max()][parts])
+    if count < 2 or areas.max() < _LEAST_TISSUE_SHARE * mask.size:
+        return np.zeros(mask.shape, bool)
+    return np.asarray(np.r_[False, areas > least_share * areas.max()][parts])
 
 
 def grey_change(images: Array) -> Array:
