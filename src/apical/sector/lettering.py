@@ -14,7 +14,7 @@ _CELL = 4
 """Strokes are counted in squares of this many pixels a side."""
 _IN_ANY_FRAME, _IN_MOST_FRAMES, _UNMOVING = (4.5, 18, 46), (3.0, 13, 37), (1.3, 5, 12)
 """How strong strokes must be to be lettering: times the tissue's own, at least, and at most."""
-_FAINTEST_SIGNS, _TIMES_CHANCE = np.array([10, 10, 0.015, 0.03]), np.array([6, 6, 2, 2])
+_FAINTEST_SIGNS, _TIMES_CHANCE = np.array([3, 3, 0.015, 0.03]), np.array([6, 6, 2, 2])
 """What shows a fade, at least and against ordinary frames: a change in brightness or contrast, in
 greys, and a share of the slide's strokes, in their place or shaken from it."""
 _SHAKE_PIXELS = 16
