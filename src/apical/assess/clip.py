@@ -64,7 +64,8 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
         *timing,
         *beat_checks.check_values(measurement, tracing),
     ]
-    result = replace(result, findings=tuple(_unsettled(findings, corrections, tracing)))
+    once = {finding.sentence: finding for finding in findings}.values()
+    result = replace(result, findings=tuple(_unsettled(once, corrections, tracing)))
     return replace(
         result, measurement=replace(result.measurement or measurement, notes=result.notes)
     )
@@ -95,6 +96,8 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     half = interval.half_width(features, levels, measurement.ef_sd_percent)
     low, high = interval.interval(ef, half)
     findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []
+    if half > levels.wide_interval:
+        findings = [found("poor_outline")]
     return replace(
         result,
         findings=(*findings, *([] if levels.patients else [found("borrowed_levels")])),

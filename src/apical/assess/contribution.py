@@ -1,6 +1,6 @@
 """What one measured clip gives its study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from apical.assess.assessment import Assessment
@@ -47,7 +47,7 @@ class Contribution:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Contribution":
         """A contribution from JSON values."""
-        return cls(**stored | {"sizes": Sizes.from_json(stored["sizes"])})
+        return replace(cls(**stored), sizes=Sizes.from_json(stored["sizes"]))
 
 
 def uncertainty(assessment: Assessment, corrections: Corrections) -> float:

@@ -1,5 +1,6 @@
 """One study's values, from all of its trustworthy four- and two-chamber clips together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -62,7 +63,7 @@ def combine(
 
     The clips must be of one patient at one stage. `known` are findings to add to the study's own.
     """
-    body, findings = body or Body(), []
+    body, findings = body or Body(), list[Finding]()
     offered = sorted((c for c in clips if c.counts is not False), key=lambda c: c.rank)
     used: dict[View, list[Contribution]] = {}
     for view in VIEWS:
@@ -179,7 +180,7 @@ def _trustworthy(clips: list[Contribution], findings: list[Finding]) -> list[Con
         for one, other in combinations(clips, 2)
         if (one in chosen or other in chosen)
         and abs(one.ef_percent - other.ef_percent)
-        > np.hypot(*(clip.half_width or _HALF_WIDTH_UNKNOWN for clip in (one, other)))
+        > math.hypot(*(clip.half_width or _HALF_WIDTH_UNKNOWN for clip in (one, other)))
     ]
     if apart:
         low, high = max(apart, key=np.ptp)

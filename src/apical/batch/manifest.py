@@ -125,7 +125,7 @@ class Manifest:
         return [path for _, path, _ in unmatched if not source_exists(path)]
 
     def line(self, path: Path) -> Line | None:
-        """What is said of a file: by its folders' rows, the outermost first, and then by its own."""
+        """What is said of a file: by its folders' rows, outermost first, and then by its own."""
         line = None
         for key, _ in self._matches(path):
             line = (line or Line()).under(self._rows[key][2])

@@ -91,7 +91,7 @@ def _inventory(ledger: Ledger, options: Options, manifest: Manifest | None) -> I
         **{k: v for k, v in choices.items() if v is not None}, identify=options.identify
     )
     if is_new := bool(manifest or options.forget_manifest):
-        ledger.remember(manifest=manifest and seal(manifest.as_json()))
+        ledger.remember(manifest=seal(manifest.as_json()) if manifest else None)
     elif earlier := unseal(ledger.remembered("manifest")):
         manifest = Manifest.from_json(earlier)
     by_folder = bool(ledger.remembered("study_by_folder"))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from apical.core.arrays import Box
 from apical.core.clip import Clip
 from apical.core.segmentation import Segmentation
-from apical.core.valve import Valve
 
 
 def turned_clip(clip: Clip) -> Clip:
@@ -27,16 +26,6 @@ def turned_anatomy(anatomy: Segmentation) -> Segmentation:
         sector=None if sector is None else sector.T.copy(),
         evidence=evidence and replace(evidence, box=_turned_box(evidence.box)),
         on_its_side=not anatomy.on_its_side,
-    )
-
-
-def turned_valve(valve: Valve) -> Valve:
-    """The valve of the turned clip."""
-    return Valve(
-        valve.mask.swapaxes(1, 2).copy(),
-        _turned_box(valve.window),
-        valve.windows[:, [1, 0, 3, 2]],
-        None if valve.leaflets is None else valve.leaflets[..., ::-1],
     )
 
 

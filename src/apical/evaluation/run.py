@@ -36,7 +36,7 @@ def evaluate_model(
     degradation: str | None = None,
     progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> dict[str, Any]:
-    """Score what the pipeline gives, under a simulated `degradation` if any; return `summary.json`."""
+    """Score the pipeline, under a simulated `degradation` if any; return `summary.json`."""
     network = load_model(model, device)
     split = split if split == "all" else split_named(split)
     layout, cases = open_dataset(dataset, split)

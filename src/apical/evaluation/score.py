@@ -125,7 +125,7 @@ def _ends(trial: Trial) -> Ends | None:
         # Labels with no atrium do not show the hinges, so the model's are hidden too.
         ours = trace_clip(replace(anatomy, labels=cavities[0].view(np.uint8), evidence=None), pixel)
     moved = [
-        float(np.nan_to_num(annular_excursion(*each, pixel).mean())) for each in (ours, theirs)
+        float(np.nan_to_num(annular_excursion(ed, es, pixel).mean())) for ed, es in (ours, theirs)
     ]
     return Ends(
         fit_disks(ours, pixel),

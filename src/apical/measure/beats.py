@@ -181,21 +181,22 @@ def _starts_falling(values: Array, cues: Cues) -> bool:
 
 
 def _end_of_diastole(values: Array, start: int, es: int, marks: list[tuple[int, ...]]) -> int:
-    """ED among the frames from `start` to `es`: a marked one if it is full enough.
+    """ED among the frames from `start` to `es`: where the contraction sets out from.
 
-    Otherwise it is the peak, or where a slow heart rests full for a while, the end of that rest.
+    That is the last peak that is nearly the highest, or a marked frame that is about as full.
+    With no mark, where a slow heart rests full for a while, it is the end of that rest.
     """
-    peak = start + int(values[start:es].argmax())
-    swing = values[peak] - values[es]
-    for frames, allowed in zip(marks, (_FULL_ENOUGH, 1.5 * _NEARLY_FULL), strict=True):
-        fitting = [
-            f for f in frames if start <= f < es and values[f] > values[peak] - allowed * swing
-        ]
-        if fitting:
-            # The ventricle is often fullest just after the R wave, before the aortic valve opens.
-            return fitting[-1] + int(
-                values[fitting[-1] : es][: 1 + (es - fitting[-1]) // 6].argmax()
-            )
+    swing = values[start:es].max() - values[es]
+    turns = start + np.array(turning_points(values[start : es + 1], _NEARLY_FULL * swing), int)
+    crests = [one for one, other in pairwise(turns) if values[one] > values[other]]
+    high = [crest for crest in crests if values[crest] - values[es] > (1 - _TURN) * swing]
+    peak = int(high[-1]) if high else start + int(values[start:es].argmax())
+    for frames, allowed in zip(marks, (_FULL_ENOUGH, _NEARLY_FULL), strict=True):
+        least = values[peak] - allowed * swing
+        if fitting := [frame for frame in frames if start <= frame < es and values[frame] > least]:
+            mark = min(fitting, key=lambda frame: abs(frame - peak))
+            # The ventricle is often fullest just after the mark, before the aortic valve opens.
+            return mark + int(values[mark : mark + 1 + (es - mark) // 6].argmax())
     inner = np.arange(peak + 1, es)
     falls = values[inner - 1] - values[inner]
     full = values[inner] > values[peak] - _NEARLY_FULL * swing

@@ -28,8 +28,9 @@ def rigid_likeness(first: Array, second: Array) -> float:
     middle = np.pad(np.ones(np.subtract(first.shape, 24), np.uint8), 12)
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
     try:
-        for pair, blur in ((coarse, 9), (fine, 1)):
-            _, warp = cv2.findTransformECC(*pair, warp, cv2.MOTION_HOMOGRAPHY, until, middle, blur)
+        for one, other in (coarse, fine):
+            found = cv2.findTransformECC(one, other, warp, cv2.MOTION_HOMOGRAPHY, until, middle, 3)
+            warp = np.asarray(found[1], np.float32)
     except cv2.error:  # The pictures have too little in common to be aligned.
         return 0.0
     laid = cv2.warpPerspective(fine[1], warp, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)

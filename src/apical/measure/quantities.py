@@ -139,5 +139,5 @@ def values_of(
 ) -> dict[str, float | None]:
     """Each quantity's value by its name; None where it is unknown, and throughout with no heart."""
     with np.errstate(all="ignore"):
-        found = {each.name: heart and each.compute(heart) for each in quantities}
+        found = {each.name: each.compute(heart) if heart else None for each in quantities}
     return {k: None if v is None or not math.isfinite(v) else float(v) for k, v in found.items()}

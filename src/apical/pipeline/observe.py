@@ -12,7 +12,7 @@ from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.observation import Observation
 from apical.core.segmentation import Evidence, Segmentation
 from apical.core.settings import View
-from apical.core.turning import turned_anatomy, turned_clip, turned_valve
+from apical.core.turning import turned_anatomy
 from apical.core.valve import Valve
 from apical.measure import motion
 from apical.measure.appearance import appearance_of
@@ -62,18 +62,12 @@ def glanced(clip: Clip, model: Model, sighting: Sighting | None = None) -> Obser
 def observe(
     clip: Clip, model: Model, *, view: View | None = None, in_full: bool = False
 ) -> Observed:
-    """Outline a clip and gather the evidence. Only `in_full` outlines what is plainly not apical."""
+    """Outline a clip and gather the evidence. What is plainly not apical needs `in_full`."""
     sighting = sight(clip, model)
     if not in_full and (refused := glanced(clip, model, sighting)):
         return refused
     anatomy = segment_sighted(sighting, model)
-    upright = turned_anatomy(anatomy) if anatomy.on_its_side else anatomy
-    seen, valve = _outlined(sighting.clip, upright, view)
-    if anatomy.on_its_side:
-        points = {name: getattr(seen, name) for name in ("outlines", "atria", "leaflets", "fan")}
-        turned = {name: each[..., ::-1] for name, each in points.items() if each is not None}
-        seen, valve = replace(seen, **turned), valve and turned_valve(valve)
-        clip = turned_clip(sighting.clip)
+    seen, valve = _outlined(clip, anatomy, view)
     assert anatomy.sector is not None
     seen = replace(seen, levels=model.card.levels, given_view=view)
     return Observed(
@@ -106,7 +100,7 @@ def observe_without_model(clip: Clip, *, view: View | None = None) -> Observed:
 def _outlined(
     clip: Clip, anatomy: Segmentation, view: View | None
 ) -> tuple[Observation, Valve | None]:
-    """The outlines of a clip that does not lie on its side, and the evidence about them."""
+    """The outlines, the valve, and the evidence about them."""
     evidence, pixel = anatomy.evidence, clip.pixel_size
     assert evidence is not None and anatomy.sector is not None
     outlines, in_view = trace_clip(anatomy, pixel), evidence.in_view
@@ -115,29 +109,31 @@ def _outlined(
     if outlined[in_view].any():
         shown = np.where(in_view[:, None, None], outlines, np.nan)
         valve = guided_valve(clip, anatomy, shown, view=view or evidence.view)
-    crop = Crop(evidence.box, anatomy.apex_down, anatomy.mirrored)
     fan, thumbnails = _corners(anatomy.sector), evidence.thumbnails[in_view]
     faded = np.zeros(len(outlines), bool)
     faded[in_view] = motion.faded(thumbnails)
-    faded[~in_view] = motion.faded(evidence.thumbnails)[~in_view] if not in_view.all() else False
+    if not in_view.all():
+        faded[~in_view] = motion.faded(evidence.thumbnails)[~in_view]
     seen = Observation(
         frames=len(outlines),
         findings=() if outlined[in_view].mean() >= 0.5 else (found("no_ventricle"),),
         outlines=outlines,
         atria=_whole_atria(trace_clip(anatomy, pixel, atrium=True), fan, len(anatomy.sector)),
-        leaflets=valve and valve.leaflets,
+        leaflets=valve.leaflets if valve else None,
         fan=fan,
         view_odds=evidence.view_odds,
         in_view=in_view,
         confidence=evidence.confidence,
-        hidden=None if evidence.hidden is None else _along(outlines, evidence.hidden, crop),
+        hidden=None if evidence.hidden is None else _along(outlines, evidence.hidden, anatomy),
         faded=faded,
         appearance=appearance_of(evidence.thumbnails),
         signature=motion.signature_of(thumbnails),
         self_agreement=evidence.self_agreement,
         chambers_in_order=_chambers_in_order(evidence, outlines[outlined & in_view], clip),
         still=motion.is_still(thumbnails),
-        rigid=_moves_rigidly([clip.frames[at] for at in np.flatnonzero(in_view)], crop, thumbnails),
+        rigid=_moves_rigidly(
+            [clip.frames[at] for at in np.flatnonzero(in_view)], Crop(evidence.box), thumbnails
+        ),
         picture_period=motion.picture_period(thumbnails),
     )
     return seen, valve
@@ -179,8 +175,12 @@ def _whole_atria(atria: Array, fan: Array, rows: int) -> Array:
     return np.where((room.min(1) > rows / 100)[:, None, None], atria, np.nan)
 
 
-def _along(outlines: Array, maps: Array, crop: Crop) -> Array:
-    """(time, point): each frame's map, read at the points of its outline."""
+def _along(outlines: Array, maps: Array, anatomy: Segmentation) -> Array:
+    """(time, point): each frame's map of the upright crop, read at the points of its outline."""
+    if anatomy.on_its_side:
+        return _along(outlines[..., ::-1], maps, turned_anatomy(anatomy))
+    assert anatomy.evidence is not None
+    crop = Crop(anatomy.evidence.box, anatomy.apex_down, anatomy.mirrored)
     places = crop.to_grid(np.nan_to_num(outlines), *maps.shape[1:])[..., ::-1].astype(np.float32)
     return np.concatenate(
         [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from filelock import FileLock
 
@@ -106,7 +107,8 @@ def _write_study_pages(
     progress: Callable[[str, int, int], None],
 ) -> None:
     outdated = set(ledger.out.glob(f"{layout.STUDY_REPORTS}/study-*.html"))
-    due, written = [], []
+    due: list[dict[str, Any]] = []
+    written: list[dict[str, Any]] = []
     for study in listing.studies():
         path = layout.study_report(ledger.out, study["study_id"])
         if study["status"] in MEASURED:

@@ -59,7 +59,7 @@ def change_clip(folder: Path, shown: str | None, change: Callable[[StoredClip], 
         clip = open_clip(folder)
         if shown is not None and clip.stamp != shown:
             raise StaleError(
-                "this clip was changed in another tab or analysed again, so your change was not saved"
+                "this clip was changed in another tab or analysed again; your change was not saved"
             )
         log = change(clip)
         write_log(folder, log)

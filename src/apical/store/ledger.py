@@ -118,7 +118,8 @@ class Ledger:
 
     def last_acted_on(self, reader: str | None) -> str | None:
         """The clip that holds this reader's latest action that can be undone."""
-        query = "SELECT clip_id FROM clips WHERE acted_at NOTNULL AND acted_by IS ? ORDER BY acted_at DESC LIMIT 1"
+        query = """SELECT clip_id FROM clips WHERE acted_at NOTNULL AND acted_by IS ?
+            ORDER BY acted_at DESC LIMIT 1"""
         return next((str(row[0]) for row in self._rows(query, reader)), None)
 
     def remembered(self, name: str) -> Any:

@@ -21,7 +21,7 @@ FROM files LEFT JOIN clips USING (clip_id)
 
 
 def file_row(row: sqlite3.Row) -> dict[str, Any]:
-    """A row of `FILES` with its clip's values and the manifest's references, and no private text."""
+    """A row of `FILES` with its clip's values and its references, and no private text."""
     cells = dict(row)
     values, said = json.loads(cells.pop("row") or "{}"), json.loads(cells["said"] or "{}")
     references = {name: value for name, value in said.items() if name.startswith("reference")}

@@ -13,7 +13,8 @@ from apical.store.entries import Record
 def record_of(clip: StoredClip) -> Record:
     """The clip's rows, with the names of the values that a person changed."""
     seen, corrections, now = clip.result.observation, clip.log.corrections, clip.assessment
-    row = now.cells() | {
+    row: dict[str, Any] = {
+        **now.cells(),
         "frames": seen.frames or None,
         "decision": corrections.decision,
         "counts": corrections.counts,
@@ -38,12 +39,12 @@ def record_of(clip: StoredClip) -> Record:
         now.reason,
         row,
         beats,
-        gives and gives.as_json(),
+        gives.as_json() if gives else None,
         stored=True,
         uncertainty=uncertainty(now, corrections),
         stamp=clip.stamp,
-        acted_at=last and last.at,
-        acted_by=last and last.reader,
+        acted_at=last.at if last else None,
+        acted_by=last.reader if last else None,
     )
 
 

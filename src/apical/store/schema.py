@@ -49,8 +49,10 @@ MIGRATIONS = (
         """INSERT INTO files (
             place, status, reason, frames, clip_id, digest, instance, own_study, named_study, said)
         SELECT key, status, reason, frames, clip_id, digest, instance, own_study, named_study,
-            said_of_format_1(named_study, reference_ef) FROM files_1 ORDER BY listed_at(key), key""",
-        """INSERT INTO clips (clip_id, status, reason, row, beats, contribution, stored, uncertainty, stamp)
+            said_of_format_1(named_study, reference_ef)
+        FROM files_1 ORDER BY listed_at(key), key""",
+        """INSERT INTO clips (
+            clip_id, status, reason, row, beats, contribution, stored, uncertainty, stamp)
         SELECT clip_id, status, reason, row, beats, 'null', stored, 0, '' FROM clips_1""",
         "UPDATE files SET sealed = sealed_source(place)",
         "DROP TABLE files_1",

@@ -81,12 +81,12 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
         guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
-        wide_interval=2 * float(np.percentile(halves[clean], 95)),
+        wide_interval=2 * float(np.percentile(halves[clean], 90)),
     )
 
 
 def conformal_quantile(ratios: Array) -> float:
-    """The ratio that a new case stays under with the interval's probability, allowing for chance."""
+    """The ratio that a new case stays under nine times in ten, allowing for a small sample."""
     rank = min(len(ratios), int(np.ceil((len(ratios) + 1) * COVERAGE)))
     return float(np.sort(ratios)[rank - 1])
 

@@ -40,7 +40,9 @@ def view_example(listed: ViewClip, model: Model) -> ViewExample:
     found = survey(clip, np.arange(len(clip.frames)), model)
     sector, close = found.sector, found.close(model.card.preprocessing)
     whole = Crop(
-        (0, 0, *sector.shape), close.apex_down, close.mirrored and listed.view <= views.A2C
+        (0, 0, sector.shape[0], sector.shape[1]),
+        close.apex_down,
+        close.mirrored and listed.view <= views.A2C,
     )
     height, width = np.multiply(sector.shape, clip.pixel_size)
     size = (_ROWS, round(_ROWS * width / height))

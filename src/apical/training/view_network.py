@@ -55,5 +55,5 @@ class ViewNetwork(nn.Module):
             F.cross_entropy(chosen, classes[batch], label_smoothing=0.01).backward()
             optimiser.step()
         with torch.no_grad():
-            self.head.weight /= spread
-            self.head.bias -= self.head.weight @ mean
+            self.head.weight.div_(spread)
+            self.head.bias.sub_(self.head.weight @ mean)

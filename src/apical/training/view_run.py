@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -59,15 +60,13 @@ def train_views(
     network = ViewNetwork(load_network(folder))
     drawn = _drawn(hearts, trainable, Framing(card.preprocessing), pictures)
     features = torch.empty(pictures, network.head.in_features, dtype=torch.bfloat16)
-    classes, sources, some = [], [], []
+    classes: list[int] = []
+    sources: list[str] = []
     for start in range(0, pictures, _CHUNK):
-        images, views_, sources_ = zip(
-            *(each for _, each in zip(range(_CHUNK), drawn, strict=False)), strict=True
-        )
+        images, some_classes, some_sources = zip(*islice(drawn, _CHUNK), strict=True)
         features[start : start + _CHUNK] = network.features(torch.from_numpy(np.stack(images)))
-        classes += views_
-        sources += sources_
-        some = some or list(images)
+        classes += some_classes
+        sources += some_sources
         progress("Making pictures", len(classes), pictures)
     looks, targets = torch.arange(pictures) % 2, torch.tensor(classes)
 
@@ -86,7 +85,8 @@ def train_views(
         "clips": len(trainable),
         "left_out_by_source": scores,
     }
-    export_views(network, folder, record, np.stack(some))
+    typical = _drawn(hearts, trainable, Framing(card.preprocessing), 4 * _CHUNK)
+    export_views(network, folder, record, np.stack([image for image, _, _ in typical]))
     return scores
 
 
@@ -99,7 +99,7 @@ def _drawn(
     shares = [share * bool(pool) for share, pool in zip(_SHARES, pools, strict=True)]
     for index in range(count):
         pool = [*pools, hearts][rng.choice(len(pools) + 1, p=[*shares, 1 - sum(shares)])]
-        example = pool[rng.integers(len(pool))]
+        example = pool[int(rng.integers(len(pool)))]
         yield *draw_picture(example, framing, index % 2 == 0, rng), example.source
 
 
