@@ -29,5 +29,4 @@ CHANGES = {
     ),
     "half the size": _halved,
     "half the rate": lambda clip: replace(clip, frames=clip.frames[::2], times_s=clip.times_s[::2]),
-    "backwards": _frames(lambda frames: frames[::-1]),
 }

@@ -21,6 +21,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def settings_folder(tmp_path_factory):
+    """Keeps the tests' key for private text out of the user's own settings."""
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.getenv("APICAL_DATA"):
@@ -36,6 +42,13 @@ def demo():
 @pytest.fixture(scope="session")
 def demo_analysis(demo):
     return apical.analyze(demo)
+
+
+@pytest.fixture(scope="session")
+def beating(demo):
+    """Three beats of the demo clip's heart, from ED, as frame numbers of that clip."""
+    beat = [*range(20, 4, -2), *range(4, 20)]
+    return demo.frames[beat * 3]
 
 
 @pytest.fixture(scope="session")

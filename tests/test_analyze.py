@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import apical
 from benchmarks.phantom import make_phantom
@@ -79,3 +82,82 @@ def test_a_cut_off_ventricle_is_never_ok(demo):
 
 def test_the_view_can_be_given(demo):
     assert apical.analyze(demo, view="2ch").view == "A2C"
+
+
+def codes(analysis):
+    return {finding.code for finding in analysis.findings}
+
+
+@pytest.mark.parametrize("step", [1, 2, 3])
+def test_a_one_beat_loop_is_ok_wherever_it_starts(step, beating):
+    loop = beating[:24:step]
+    found = [apical.analyze(apical.Clip(np.roll(loop, -start, 0))) for start in (0, 2, 5, 7)]
+    assert [each.status for each in found] == ["ok"] * 4
+    assert np.ptp([each.ef_percent for each in found]) <= 2
+
+
+def test_a_bare_pair_is_measured_for_review_with_its_interval_and_strain(demo):
+    found = apical.analyze(apical.Clip(demo.frames[[19, 4]]))
+    assert (found.status, "cut_short" in codes(found)) == ("review", True)
+    assert found.ef_interval_percent[0] < found.ef_percent < found.ef_interval_percent[1]
+    assert -35 < found.strain_percent < -12
+
+
+@given(seed=st.integers(0, 99))
+@settings(max_examples=5)
+def test_a_still_that_is_filmed_by_hand_has_no_heartbeat(seed, demo):
+    rng, frames = np.random.default_rng(seed), []
+    pace, frame = rng.uniform(2.5, 5), demo.frames[rng.integers(30)]
+    for index in range(50):
+        sway = np.sin(index / pace + np.arange(3))
+        move = cv2.getRotationMatrix2D((160 + 9 * sway[0], 120), 2 * sway[1], 1 + 0.03 * sway[2])
+        frames.append(cv2.warpAffine(frame, move, (320, 240)) + rng.normal(0, 1.5, frame.shape))
+    found = apical.analyze(apical.Clip(np.clip(frames, 0, 255).astype(np.uint8)))
+    assert found.status == "refused" and "no heartbeat" in found.reason
+
+
+def test_frames_outside_the_trim_are_not_measured(beating, demo):
+    alone = apical.analyze(apical.Clip(beating))
+    other = np.roll(demo.frames[:, :, ::-1], 30, 2)
+    found = apical.analyze(apical.Clip(np.concatenate([other, beating]), trim=(30, 102)))
+    assert found.ef_percent == pytest.approx(alone.ef_percent, abs=1.5)
+    assert (found.status, min(beat.ed_frame for beat in found.measurement.kept) >= 30) == (
+        "ok",
+        True,
+    )
+
+
+def test_a_hidden_wall_is_called_guessed_and_widens_the_interval(demo, demo_analysis):
+    cols = np.flatnonzero((demo_analysis.anatomy.labels == 1).any((0, 1)))
+    shade = np.interp(np.arange(320), [cols[-1] - 32, cols[-1] - 20], [1, 0.03])
+    noise = np.random.default_rng(0).uniform(0, 6, demo.frames.shape) * demo_analysis.sector
+    found = apical.analyze(apical.Clip((demo.frames * shade + noise).astype(np.uint8))).assessment
+    assert all(demo_analysis.wall_seen.values())
+    assert found.guessed[4] and not found.guessed[1]
+    assert found.status != "ok" and "walls_guessed" in codes(found)
+    assert found.measurement.ef_high_percent - found.measurement.ef_low_percent > np.ptp(
+        demo_analysis.ef_interval_percent
+    )
+
+
+def test_a_view_that_is_focused_on_the_ventricle_is_not_cut_off(demo, demo_analysis):
+    base = np.flatnonzero((demo_analysis.anatomy.labels == 1).any((0, 2)))[-1]
+    found = apical.analyze(apical.Clip(demo.frames[:, : base + 12]))
+    assert found.status == "ok" and found.la_emptying_percent is None
+
+
+def test_the_frame_table_holds_the_curves(demo):
+    found = apical.analyze(demo, spacing_mm=(0.9, 0.9))
+    table, ed, es = found.frame_table(), found.measurement.ed_frame, found.measurement.es_frame
+    assert {len(column) for column in table.values()} == {30}
+    assert table["volume_ml"][[ed, es]] == pytest.approx([found.edv_ml, found.esv_ml])
+    assert table["strain_percent"][[ed, es]] == pytest.approx([0, found.strain_percent])
+    assert table["atrial_area_cm2"][es] > table["atrial_area_cm2"][ed]
+    with pytest.raises(apical.ApicalError, match="refused"):
+        apical.analyze(apical.Clip(demo.frames[:1])).frame_table()
+
+
+@pytest.mark.parametrize("wrong", [{"fps": "30"}, {"view": 4.5}, {"view": 4}, {"spacing_mm": "x"}])
+def test_a_wrong_argument_is_named(wrong, demo):
+    with pytest.raises(apical.ApicalError, match="expected"):
+        apical.analyze(demo, **wrong)

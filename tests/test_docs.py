@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from apical.report.studies import STUDY_COLUMNS
-from apical.report.tables import BEAT_COLUMNS, CLIP_COLUMNS
+from apical.core.findings import KINDS
+from apical.report.tables import BEAT_COLUMNS, CLIP_COLUMNS, STUDY_COLUMNS
 from tests import files
 from tests.running import command
 
@@ -58,8 +58,15 @@ def test_links_and_functions_exist(page):
             assert pkgutil.resolve_name(f"apical.{name}")
 
 
-def test_every_column_is_described():
+def test_every_column_is_described(demo_analysis):
     text = (ROOT / "docs" / "outputs.md").read_text()
     assert [
-        name for name in (*CLIP_COLUMNS, *BEAT_COLUMNS, *STUDY_COLUMNS) if f"`{name}`" not in text
+        name
+        for name in (*CLIP_COLUMNS, *BEAT_COLUMNS, *STUDY_COLUMNS, *demo_analysis.frame_table())
+        if f"`{name}`" not in text
     ] == []
+
+
+def test_every_finding_is_described():
+    text = (ROOT / "docs" / "status.md").read_text()
+    assert [code for code in KINDS if f"`{code}`" not in text] == []

@@ -59,3 +59,15 @@ def test_agreement_matches_numpy_and_its_intervals_hold_the_value():
     assert (found.r.value, found.bias.value, found.sd.value) == pytest.approx(expected)
     assert found.mae.low < np.abs(errors).mean() < found.mae.high
     assert agreement([50], [55]).r.value is None
+
+
+def test_icc_and_limits_against_a_plain_analysis_of_variance():
+    rng = np.random.default_rng(0)
+    reference = rng.normal(55, 10, 40)
+    both = np.stack([reference + rng.normal(3, 5, 40), reference], 1)
+    rows, cols = 2 * both.mean(1).var(ddof=1), 40 * both.mean(0).var(ddof=1)
+    rest = np.square(both - both.mean(0) - both.mean(1, keepdims=True) + both.mean()).sum() / 39
+    found, errors = agreement(*both.T), both[:, 0] - both[:, 1]
+    assert found.icc.value == pytest.approx((rows - rest) / (rows + rest + (cols - rest) / 20))
+    assert found.upper_limit.value == pytest.approx(errors.mean() + 1.96 * errors.std(ddof=1))
+    assert found.icc.low < found.icc.value < found.icc.high

@@ -28,7 +28,7 @@ def test_the_files_agree_with_the_library(demo_results, demo_analysis):
     assert float(row["ef_percent"]) == pytest.approx(demo_analysis.ef_percent, abs=0.005)
     assert result["measurement"]["ef_percent"] == pytest.approx(demo_analysis.ef_percent)
     assert result["model_sha256"] == demo_analysis.anatomy.evidence.model_sha256
-    assert (row["edv_ml"], result["format_version"]) == ("", 1)
+    assert (row["edv_ml"], result["format_version"]) == ("", 2)
     assert table(demo_results / "beats.csv")[0]["ef_percent"] == row["ef_percent"]
     for name, mask in (
         ("labels", demo_analysis.anatomy.labels),
@@ -91,10 +91,10 @@ def test_no_output_names_the_patient(demo, tmp_path):
 
 
 def test_a_formula_stays_text(tmp_path):
-    rows = [{"a": text} for text in ("=1+1", " @x", "+y", "-z", -2.5, None)]
+    rows = [{"a": text} for text in ("=1+1", " @x", "+y", "-z", -2.5, "-18.5", "007", None)]
     write_table(tmp_path / "t.csv", ["a", "b"], rows)
     cells = [row["a"] for row in table(tmp_path / "t.csv")]
-    assert cells == ["'=1+1", "' @x", "'+y", "'-z", "-2.5", ""]
+    assert cells == ["'=1+1", "' @x", "'+y", "'-z", "-2.5", "-18.5", "007", ""]
 
 
 @pytest.mark.skipif(not shutil.which("dsrdump"), reason="needs dcmtk")
@@ -107,5 +107,27 @@ def test_the_structured_report_passes_dsrdump(demo, tmp_path):
     row = by_name(out)["a"]
     for code, column in (("79999-9", "edv_ml"), ("80004-5", "esv_ml"), ("79993-2", "ef_percent")):
         assert any(code in line and row[column] in line for line in dump.stdout.splitlines())
+    assert any(
+        "strain" in line and row["strain_percent"] in line for line in dump.stdout.splitlines()
+    )
     assert "E:" not in dump.stderr
     assert pydicom.dcmread(report).PatientID == "ID778899"
+
+
+def test_a_structured_report_keeps_any_alphabet_and_survives_an_unknown_sex(demo, tmp_path):
+    identity = {"PatientSex": "U", "PatientID": "1", "IssuerOfPatientID": "Больница"}
+    source = files.write_dicom(
+        tmp_path / "a", demo.frames, SpecificCharacterSet="ISO_IR 144", **identity
+    )
+    command("analyze", source, "-o", tmp_path / "out", "--dicom-sr")
+    (report,) = (tmp_path / "out" / "dicom-sr").iterdir()
+    assert pydicom.dcmread(report).IssuerOfPatientID == "Больница"
+
+
+def test_frames_csv_is_the_librarys_table(demo_results, demo_analysis):
+    rows, columns = table(only_clip(demo_results) / "frames.csv"), demo_analysis.frame_table()
+    assert list(rows[0]) == list(columns)
+    assert [float(row["strain_percent"]) for row in rows] == pytest.approx(
+        columns["strain_percent"], abs=0.006
+    )
+    assert {row["volume_ml"] for row in rows} == {""}

@@ -12,9 +12,12 @@ import psutil
 import pytest
 from filelock import FileLock
 
+from apical.batch import cluster
 from apical.batch.job import Job, run_job
-from apical.batch.workers import Crew, start_pool
+from apical.batch.workers import Workers, start_pool
+from apical.core.errors import ApicalError
 from apical.core.settings import Settings
+from apical.ventricle.card import BUNDLED, read_card
 from tests import files
 from tests.running import arguments, background, by_name, command, only_clip, tables, wait_for
 
@@ -60,7 +63,7 @@ def test_a_run_that_could_not_write_is_finished(export, expected, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     done = command("analyze", export, "-o", tmp_path, status=1, preexec_fn=small_disk)
-    assert "cannot write the output" in done.stderr
+    assert "cannot write" in done.stderr
     command("analyze", export, "-o", tmp_path)
     assert tables(tmp_path) == expected
 
@@ -108,14 +111,18 @@ def misbehave(job):
 
 def test_a_crash_or_a_hang_costs_one_clip(export, tmp_path):
     sources = [Path("crashes"), Path("hangs"), export / "IM0"]
-    jobs = [Job(source, tmp_path, "0" * 16, Settings(), None, None, "cpu") for source in sources]
+    jobs = [
+        Job(source, tmp_path, "0" * 16, Settings(), None, read_card().identity, "cpu")
+        for source in sources
+    ]
     with start_pool(1, 1) as pool:
 
         def submit(job):
             return pool.schedule(misbehave, [job], timeout=1 if job.source.name == "hangs" else 300)
 
         outcomes = [
-            (r.status, r.reason, final) for _, r, final in Crew(submit, lambda: 1).outcomes(jobs)
+            (r.status, r.reason, not r.try_again)
+            for _, r in Workers(submit, lambda: 1).outcomes(jobs)
         ]
     assert [(status, final) for status, _, final in outcomes[:2]] == [("failed", False)] * 2
     assert "crashed" in outcomes[0][1] and "hung" in outcomes[1][1]
@@ -126,14 +133,44 @@ def test_dask_gives_the_same_tables_though_a_worker_is_killed(export, expected, 
     from distributed import LocalCluster
 
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    with LocalCluster(n_workers=0, **options) as cluster:
-        address, out = cluster.scheduler_address, tmp_path / "out"
+    with LocalCluster(n_workers=0, **options) as local:
+        address, out = local.scheduler_address, tmp_path / "out"
         worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1"]
         worker += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
         with background(worker) as doomed, background(worker):
-            cluster.wait_for_workers(2, timeout=120)
+            local.wait_for_workers(2, timeout=120)
             with background(arguments("analyze", export, "-o", out, "--scheduler", address)) as run:
                 begun(out)
                 doomed.kill()
                 assert run.wait(300) == 0
     assert tables(out) == expected
+
+
+def test_a_dask_workers_dead_child_costs_no_clip(export, tmp_path):
+    jobs = [
+        Job(export / f"IM{n}", tmp_path, str(n) * 16, Settings(), None, read_card().identity, "cpu")
+        for n in range(2)
+    ]
+    before = set(psutil.Process().children())
+    assert cluster._run_apart(cluster._Unnamed(jobs[0]), 300).stored
+    for child in set(psutil.Process().children()) - before:
+        if "spawn_main" in " ".join(child.cmdline()):
+            child.kill()
+    assert cluster._run_apart(cluster._Unnamed(jobs[1]), 300).stored
+    vars(cluster._per_thread).pop("pool").stop()
+
+
+def test_a_scheduler_with_no_workers_says_so(export, tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address=None
+    ) as idle:
+        words = ("--scheduler", idle.scheduler_address, "--timeout", 1)
+        assert "no workers" in command("analyze", export, "-o", tmp_path, *words, status=2).stderr
+
+
+def test_a_worker_with_another_model_stops_the_run(export, tmp_path):
+    job = Job(export / "IM0", tmp_path, "0" * 16, Settings(), BUNDLED, "another", "cpu")
+    with pytest.raises(ApicalError, match="another model"):
+        run_job(job)

@@ -1,8 +1,8 @@
-"""Finding the sector, and running the bundled model."""
+"""Running the bundled model."""
 
 import shutil
+import subprocess
 
-import cv2
 import numpy as np
 import onnxruntime
 import pytest
@@ -11,38 +11,13 @@ from hypothesis import strategies as st
 
 import apical
 from apical.metrics.overlap import dice
-from apical.sector.fan import find_sector
-from apical.sector.ruler import find_ruler
-from apical.ventricle.card import BUNDLED
-
-
-def on_a_screen(count, background):
-    fan = cv2.ellipse(np.zeros((300, 400), np.uint8), (200, 50), (200, 200), 90, -40, 40, 1, -1) > 0
-    speckle = np.random.default_rng(0).integers(30, 200, (count, 300, 400), np.uint8)
-    frames = np.where(fan, speckle, np.uint8(background))
-    for index, frame in enumerate(frames):
-        cv2.putText(frame, "SURNAME, FORENAME 1950", (10, 24), 0, 0.6, 255, 1)
-        cv2.polylines(frame, [np.array([(20, 285), (40 + 9 * index, 270), (380, 285)])], False, 220)
-        frame[50:251:25, 380:384] = frame[51:252:25, 380:384] = 255
-    return frames, fan
-
-
-@pytest.mark.parametrize("background", [0, 60])
-@pytest.mark.parametrize("count", [1, 2, 20])
-def test_the_sector_leaves_out_text_ecg_and_borders(count, background):
-    frames, fan = on_a_screen(count, background)
-    sector = find_sector(frames)
-    assert dice(sector, fan) > 0.95
-    assert not sector[:35].any() and not sector[265:].any()
-
-
-def test_an_image_that_is_already_cropped_is_kept_whole():
-    assert find_sector(on_a_screen(5, 0)[0][:, 140:230, 150:250].copy()).mean() > 0.95
-
-
-def test_the_rulers_marks_are_found():
-    frames, fan = on_a_screen(4, 0)
-    np.testing.assert_allclose(np.diff(find_ruler(frames, fan), axis=0), [(25, 0)] * 8)
+from apical.sector.crop import Crop
+from apical.training.checkpoint import load_network
+from apical.ventricle.card import BUNDLED, read_card
+from apical.ventricle.looks import Look
+from apical.ventricle.model import load_model
+from apical.ventricle.sighting import steady_path
+from apical.ventricle.steadying import steadied_scores
 
 
 def test_chunks_do_not_change_the_labels(demo):
@@ -50,9 +25,67 @@ def test_chunks_do_not_change_the_labels(demo):
     np.testing.assert_array_equal(whole, chunked)
 
 
-def test_the_first_frames_are_as_good_as_later_ones(demo):
-    labels = apical.segment(apical.Clip(np.concatenate([demo.frames] * 3))).labels == 1
-    assert min(dice(labels[frame], labels[frame + 60]) for frame in range(4)) > 0.97
+def close_images(demo, demo_analysis):
+    anatomy = demo_analysis.anatomy
+    look = Look(demo.frames, anatomy.sector, Crop(anatomy.evidence.box), read_card().preprocessing)
+    return look.images(demo.frames)
+
+
+def test_warming_up_gives_the_first_frames_the_state_that_later_ones_have(demo, demo_analysis):
+    model, images = load_model(), close_images(demo, demo_analysis)[:8]
+    warm = model.run(images)
+    settled = model.run(images, model.run(images[::-1].copy(), warm.state).state).scores[0]
+    cold = model.run(images, load_network().initial_state.numpy()).scores[0]
+    off = [np.abs(scores.astype(int) - settled).mean() for scores in (warm.scores[0], cold)]
+    assert off[0] < off[1] / 2
+
+
+def test_the_state_bridges_a_dropout(demo, demo_analysis):
+    model, images = load_model(), close_images(demo, demo_analysis)
+    truth = model.run(images).scores[16:19, 1] == 255
+    for image in (faded := images.astype(np.float32))[16:19]:
+        image[:] = np.where(image > 0, image.mean(), 0)
+    faded = faded.astype(np.uint8)
+    with_a_past, without = model.run(faded).scores[16:19], model.run(faded[16:19]).scores
+    bridged, guessed = (dice(scores[:, 1] == 255, truth) for scores in (with_a_past, without))
+    assert bridged > max(0.88, guessed + 0.03)
+
+
+@given(frames_a_beat=st.integers(18, 60), seed=st.integers(0, 9))
+def test_steadying_removes_jitter_and_keeps_the_extremes(frames_a_beat, seed):
+    true = 40 + 10 * np.cos(2 * np.pi * np.arange(3 * frames_a_beat) / frames_a_beat)
+    noisy = true + np.random.default_rng(seed).normal(0, 0.7, len(true))
+    inside = 16 * (noisy[:, None, None] - np.arange(64) - np.linspace(0, 1, 16)[:, None])
+    scores = (255 + np.stack([-inside, inside], 1).clip(-255, 0)).astype(np.uint8)
+    widths = (steadied_scores(scores, np.full(len(true), 0.95))[:, 1] == 255).sum((1, 2)) / 16
+    assert np.abs(np.diff(widths - true, 2)).mean() < 0.6 * np.abs(np.diff(noisy - true, 2)).mean()
+    assert widths[frames_a_beat] - widths[frames_a_beat // 2] == pytest.approx(20, abs=2.5)
+
+
+def test_a_clip_on_its_side_gets_the_same_labels(demo, demo_analysis):
+    found = apical.analyze(apical.Clip(demo.frames.swapaxes(1, 2)))
+    assert dice(found.anatomy.labels.swapaxes(1, 2) == 1, demo_analysis.anatomy.labels == 1) > 0.99
+    assert found.ef_percent == pytest.approx(demo_analysis.ef_percent, abs=1)
+
+
+def test_one_odd_sample_is_no_change_of_view_and_a_run_of_them_is():
+    four, other = np.log([0.98, 0.01, 0.01]), np.log([0.001, 0.001, 0.998])
+    assert steady_path(np.array([four] * 5 + [other] + [four] * 5)).tolist() == [0] * 11
+    assert steady_path(np.array([four] * 5 + [other] * 4)).tolist() == [0] * 5 + [2] * 4
+
+
+def test_a_model_of_format_1_still_opens(demo, tmp_path):
+    for name in ("model.json", "model.onnx", "model.safetensors"):
+        words = ["git", "show", f"46c4acc:src/apical/ventricle/weights/{name}"]
+        shown = subprocess.run(words, capture_output=True, cwd=BUNDLED)
+        if shown.returncode:
+            pytest.skip("needs the repository's history, which holds release 0.1.0's model")
+        (tmp_path / name).write_bytes(shown.stdout)
+    found = apical.analyze(demo, model=tmp_path)
+    assert (found.view, found.wall_seen) == ("A4C", None)
+    assert found.ef_percent == pytest.approx(67, abs=3)
+    assert "not calibrated" in " ".join(found.notes)
+    assert load_network(tmp_path).hidden is None
 
 
 @given(

@@ -1,8 +1,10 @@
 """Training: seeded, resumable, on several processes, and from a person's corrections."""
 
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,16 +12,21 @@ import torch
 
 import apical
 from apical.core.errors import ApicalError
+from apical.core.levels import Levels
 from apical.datasets.layouts import open_dataset
+from apical.measure.interval import half_width, interval_features
 from apical.measure.outline import rasterise
 from apical.metrics.overlap import dice
-from apical.store.review import open_review
+from apical.store.clip import open_clip
+from apical.training.calibration import Outcome, fitted_levels
 from apical.training.examples import prepare_example
 from apical.training.recipe import Recipe, changed
 from apical.training.trainer import Trainer
+from apical.ventricle.card import BUNDLED, read_card
 from tests import files
 from tests.reviewing import Tab
 from tests.running import command, only_clip
+from tests.test_studies import sizes
 
 SHORT = Recipe(steps=6, frames_per_batch=8)
 
@@ -81,12 +88,52 @@ def test_fine_tuning_moves_the_outline_towards_a_correction(out, demo, tmp_path)
     assert "apical view" in command("train", out, "-o", tmp_path / "model", status=2).stderr
     tab = Tab(out)
     ed, es = (tab.live["measurement"][name] for name in ("ed_frame", "es_frame"))
-    tab.save(outlines=tab.widened(ed, 1.3) | tab.widened(es, 1.3), decision="accepted")
+    for frame in (ed, es):
+        tab.redraw(frame, 1.3)
+    tab.act("accept")
     command("train", out, "-o", tmp_path / "model", "--steps=60", "--set=frames_per_batch=8")
-    wanted = rasterise(open_review(only_clip(out)).tracing.outlines[ed], demo.frames.shape[1:])
+    wanted = rasterise(
+        open_clip(only_clip(out)).assessment.tracing.outlines[ed], demo.frames.shape[1:]
+    )
     before, after = (apical.segment(demo, model=m).labels[ed] for m in (None, tmp_path / "model"))
     assert dice(after == 1, wanted) > dice(before == 1, wanted) + 0.02
     assert dice(after == 3, before == 3) > 0.7
+    tuned, bundled = read_card(tmp_path / "model"), read_card()
+    assert tuned.views.path.read_bytes() == bundled.views.path.read_bytes()
+    assert tuned.levels == replace(bundled.levels, patients=0)
+
+
+def test_views_are_learned_and_scored_on_sources_that_were_left_out(camus, demo, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 200, (2, 4, 120, 160), np.uint8)
+    clips = {"a.mp4": demo.frames, "b.mp4": noise[0], "c.mp4": noise[1]}
+    for name, frames in clips.items():
+        files.write_video(tmp_path / name, frames)
+    (tmp_path / "views.csv").write_text(
+        "file,view,licence,origin\na.mp4,4CH,CC BY-SA 3.0,one\nb.mp4,lung,MIT,two\nc.mp4,lung,MIT,three"
+    )
+    model = shutil.copytree(BUNDLED, tmp_path / "model")
+    said = command("train-views", camus, tmp_path / "views.csv", "--model", model, "--pictures=256")
+    assert "one: 1 of 1 A4C or A2C" in said.stdout and "two: 0 of 1 others" in said.stdout
+    assert read_card(model).views.stored["clips"] == 2
+    assert read_card(model).views.sha256 != read_card().views.sha256
+    assert apical.analyze(demo, model=model).view == "A4C"
+
+
+def test_the_interval_is_calibrated_on_planted_errors():
+    rng = np.random.default_rng(0)
+
+    def outcome(patient):
+        confidence = rng.uniform(0.9, 0.97)
+        ef = 50 + rng.normal(0, 100 * (1 - confidence))
+        features = interval_features(confidence, 0, False, 50)
+        return Outcome(str(patient), None, features, confidence, 0.97, 0, sizes(50), sizes(ef)), ef
+
+    levels = fitted_levels([outcome(n)[0] for n in range(1000)], Levels())
+    fresh = [outcome(n) for n in range(2000)]
+    held = np.array([abs(ef - 50) < half_width(each.features, levels, None) for each, ef in fresh])
+    poor = np.array([each.confidence < 0.935 for each, _ in fresh])
+    assert (held[poor].mean(), held[~poor].mean()) == pytest.approx((0.9, 0.9), abs=0.035)
+    assert half_width(fresh[0][0].features, levels, 6) > half_width(fresh[0][0].features, levels, 0)
 
 
 @pytest.mark.parametrize(

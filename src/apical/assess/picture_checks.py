@@ -6,7 +6,6 @@ import numpy as np
 
 from apical.assess.tracing import Automatic
 from apical.core import views
-from apical.core.arrays import Array
 from apical.core.findings import Finding, found
 from apical.core.measurement import Tracing
 from apical.core.observation import Observation
@@ -15,7 +14,9 @@ from apical.measure.disks import fit_disks
 from apical.measure.walls import room_in_fan, segment_names
 
 _NAMES = list(views.VIEW_CLASSES.values())
-_CUT_SHARE = 0.2
+_CUT_SHARE = 0.15
+_APEX_WALL = 0.05
+"""The least thickness of the apical wall, over the ventricle's length."""
 
 
 def check_view(seen: Observation, outline_doubted: bool) -> Iterator[Finding]:
@@ -77,16 +78,16 @@ def check_walls(guessed: tuple[bool, ...] | None, view: View | None) -> Iterator
 def check_edges(seen: Observation, tracing: Tracing) -> Iterator[Finding]:
     """A doubt if the diastolic wall runs out of the fan.
 
-    A wall that merely lies near the edge is normal in a view that is focused on the ventricle.
-    Where one is missing, the network closes the outline a little short of the cut, and rates the
-    wall there as hidden.
+    A wall that merely lies near the fan's side is normal in a view that is focused on the
+    ventricle. Where the apex is missing, the network closes the outline a little short of the cut,
+    which leaves no room for a wall beyond it.
     """
     if seen.fan is None or not tracing.kept:
         return
     frames = [span.ed_frame for span in tracing.kept][:5]
     outlines, pixel = tracing.outlines[frames], tracing.pixel
-    room = room_in_fan(outlines * pixel, seen.fan * pixel)
-    room /= fit_disks(outlines, pixel).length[:, None]
-    hidden: Array | bool = False if seen.hidden is None else seen.hidden[frames] > 0.5
-    if ((room < 0) | ((room < 0.05) & hidden)).mean() > _CUT_SHARE:
+    disks, fan = fit_disks(outlines, pixel), seen.fan * pixel
+    beyond_apex = disks.apex + _APEX_WALL * (disks.apex - disks.base)
+    no_room = ((beyond_apex < fan.min(0)) | (beyond_apex > fan.max(0))).any(1)
+    if no_room.mean() > 0.5 or (room_in_fan(outlines * pixel, fan) < 0).mean() > _CUT_SHARE:
         yield found("cut_off")

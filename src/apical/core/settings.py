@@ -25,7 +25,11 @@ class Settings:
 
 def view_named(name: str) -> View:
     """A view from any usual spelling, such as `4ch` or `Apical two-chamber`."""
-    spelled = re.sub(r"[\W_]", "", str(name).lower()).replace("four", "4").replace("two", "2")
+    spelled = (
+        re.sub(r"[\W_]", "", name.lower() if isinstance(name, str) else "")
+        .replace("four", "4")
+        .replace("two", "2")
+    )
     match = re.fullmatch(r"(?:a|ap|apical)?([24])(?:c|ch|chambers?)?", spelled)
     if not match:
         raise ApicalError('expected the view as the text "A4C" or "A2C"')

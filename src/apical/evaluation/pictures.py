@@ -18,7 +18,7 @@ _TILE, _ACROSS = (480, 240), 3
 def comparison(loaded: LabelledClip, anatomy: Segmentation) -> bytes:
     """ED and ES side by side, as a small JPEG."""
     assert anatomy.sector is not None
-    scene = make_scene(loaded.clip, anatomy.sector, None, None)
+    scene = make_scene(loaded.clip, anatomy.sector, anatomy, None)
     stills = []
     for frame in loaded.ed_es or (min(loaded.annotations), max(loaded.annotations)):
         image = cv2.cvtColor(scene.frame(frame), cv2.COLOR_GRAY2RGB)

@@ -23,10 +23,13 @@ def appearance_of(thumbnails: Array) -> Array:
     return np.asarray(frames @ axes)
 
 
-def ends_meet(appearance: Array) -> bool:
-    """Whether the last frame looks much more like the first than the least alike frames do."""
-    distances = _distances(appearance, appearance)
-    return bool(distances[0, -1] < max(0.85 * distances.max(), distances.diagonal(1).max()))
+def gap_between_ends(appearance: Array) -> tuple[float, float]:
+    """How unlike the last frame is to the first: over the largest step, and over the widest gap."""
+    some = appearance[spread_indices(len(appearance), _FITTED_FRAMES)]
+    gap, steps = appearance[-1] - appearance[0], np.diff(appearance, axis=0)
+    scales = np.array([np.linalg.norm(steps, axis=1).max(), _distances(some, some).max()])
+    in_steps, in_all = (np.linalg.norm(gap) / (scales + 1e-9)).tolist()
+    return in_steps, in_all
 
 
 def loop_seam(appearance: Array) -> int | None:

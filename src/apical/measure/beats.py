@@ -11,7 +11,7 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.measurement import Span
-from apical.measure.appearance import ends_meet, loop_seam
+from apical.measure.appearance import gap_between_ends, loop_seam
 from apical.measure.turns import blurred, dominant_period, turning_points, without_drift
 
 LOST = "the outline was lost"
@@ -19,8 +19,8 @@ _TURN = 0.3
 """How far the curve must come back for a turn to count as a peak or a trough."""
 _COMEBACK = 0.06
 """How far it must come back to show that a turn is not just where the recording stopped."""
-_NEARLY_FULL, _FULL_ENOUGH = 0.07, 0.2
-"""How far below its peak ED may lie: on the curve's own evidence, and where a cue marks it."""
+_NEARLY_FULL, _FULL_ENOUGH = 0.05, 0.2
+"""How far below its peak ED may lie: on the curve's own evidence, and where an R wave marks it."""
 _LOST_MARGIN = 0.4
 
 
@@ -110,11 +110,11 @@ def _is_loop(values: Array, cues: Cues) -> bool:
     from_peak = np.roll(values, -values.argmax())
     if len(values) < 6 or len(turning_points(np.r_[from_peak, from_peak[0]], 0.45)) != 3:
         return False
-    steepest = np.abs(np.diff(values)).max()
-    if abs(values[0] - values[-1]) > max(0.45, 1.2 * steepest):
+    in_steps, in_all = (np.inf, 0) if cues.appearance is None else gap_between_ends(cues.appearance)
+    if abs(values[0] - values[-1]) > max(0.45, 1.2 * np.abs(np.diff(values)).max()):
         return False
-    if cues.appearance is not None and not ends_meet(cues.appearance):
-        return False
+    if in_steps <= 1 or in_all > 0.85:
+        return in_steps <= 1
     # A clip from mid-systole to mid-filling has ends that meet too, but its peak is missing.
     peak_at_the_join = values.argmax() in (0, len(values) - 1)
     return not (peak_at_the_join and _starts_falling(values, cues))
@@ -125,8 +125,8 @@ def _loop_beat(values: Array, cues: Cues) -> tuple[int, int]:
     es, count = int(values.argmin()), len(values)
     order = (es + 1 + np.arange(count)) % count
     seam = None if cues.appearance is None else loop_seam(cues.appearance)
-    # A scanner starts its loops at the R wave, so where the pictures jump there was one.
-    marks = (cues.r_waves or (() if seam is None else (seam,)), cues.closures)
+    # A scanner starts its loops at the R wave, so where the pictures jump there may have been one.
+    marks = (cues.r_waves, cues.closures if seam is None else (seam, *cues.closures))
     moved = [tuple((frame - es - 1) % count for frame in each) for each in marks]
     return int(order[_end_of_diastole(values[order], 0, count - 1, moved)]), es
 
@@ -177,7 +177,9 @@ def _starts_falling(values: Array, cues: Cues) -> bool:
     if 0 in cues.r_waves or not trough:
         return 0 not in cues.r_waves
     early = values[0] - np.interp(0.2 * trough, np.arange(len(values)), values)
-    return bool(early > 0.36 * (values[0] - values[trough]))
+    # A whole beat spends longer filling than emptying, so less is asked of a clip that does not.
+    steep = 0.36 if trough < len(values) / 2 else 0.26
+    return bool(early > steep * (values[0] - values[trough]))
 
 
 def _end_of_diastole(values: Array, start: int, es: int, marks: list[tuple[int, ...]]) -> int:
@@ -187,7 +189,7 @@ def _end_of_diastole(values: Array, start: int, es: int, marks: list[tuple[int, 
     With no mark, where a slow heart rests full for a while, it is the end of that rest.
     """
     swing = values[start:es].max() - values[es]
-    turns = start + np.array(turning_points(values[start : es + 1], _NEARLY_FULL * swing), int)
+    turns = start + np.array(turning_points(values[start : es + 1], 2 * _NEARLY_FULL * swing), int)
     crests = [one for one, other in pairwise(turns) if values[one] > values[other]]
     high = [crest for crest in crests if values[crest] - values[es] > (1 - _TURN) * swing]
     peak = int(high[-1]) if high else start + int(values[start:es].argmax())

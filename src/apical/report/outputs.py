@@ -96,7 +96,7 @@ def _overlays(
     if settings["decomposition"] and valve:
         from apical.report.decomposition import decomposition_frames
 
-        panels = decomposition_frames(clip, observed.sector, valve)
+        panels = decomposition_frames(clip, observed.sector, valve, anatomy)
         writers[layout.DECOMPOSITION] = lambda path: write_mp4(path, panels, fps)
     return writers
 

@@ -45,7 +45,7 @@ def remake_pictures(clip: StoredClip) -> None:
             heart |= rasterise(outline, heart.shape) | rasterise(
                 base + 0.6 * (base - outline), heart.shape
             )
-        safe = safe_frames(frames, heart)
+        safe = safe_frames(frames, heart, valve_only=outlines.shape[1] == 3)
         with replacing(folder / layout.CINE) as path:
             write_mp4(path, map(safe, range(len(frames))))
         write_bytes(

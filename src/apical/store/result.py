@@ -93,7 +93,8 @@ def read_result(folder: Path) -> Result:
             stored["clip_id"],
             {name: stored.get(name) for name in _PROVENANCE},
             Stage(**stored["cine"]),
-            stored["ruler"],
+            # Format 1 may hold every second mark only, which would mislead.
+            stored["ruler"] if stored["format_version"] > 1 else [],
             read(stored, folder),
             stored.get("assessment_version", layout.ASSESSMENT_VERSION),
         )

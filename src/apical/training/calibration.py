@@ -68,16 +68,17 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     weights[0] += np.log(conformal_quantile(errors / np.exp(features @ weights)))
     halves = np.exp(features @ weights)
 
-    def levels_of(values: list[float], refusal_share: float) -> tuple[float, float]:
-        doubt = float(np.percentile(np.array(values)[clean], 2))
-        return min(doubt, float(np.percentile(values, refusal_share))), doubt
+    def levels_of(values: list[float], refusal: float, doubt: float) -> tuple[float, float]:
+        """So many times the shortfall of the worst clean clips, since other scanners give less."""
+        shortfall = 1 - float(np.percentile(np.array(values)[clean], 2))
+        return 1 - refusal * shortfall, 1 - doubt * shortfall
 
     pairs = np.array([each.hidden_pair for each in outcomes])
     return replace(
         base,
         patients=len({each.patient for each in outcomes}),
-        confidence=levels_of([each.confidence for each in outcomes], 1),
-        agreement=levels_of([each.agreement for each in outcomes], 0.25),
+        confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
+        agreement=levels_of([each.agreement for each in outcomes], 6, 2),
         guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
