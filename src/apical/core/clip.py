@@ -40,10 +40,19 @@ class Clip:
     """The part of the picture for which the scanner stated `spacing_mm`."""
     body: Body = field(default=Body(), repr=False)
     """The patient's sex, height and weight."""
+    _described: tuple[int, ...] | None = field(default=None, repr=False)
+    """The shape of the frames that the R waves, the trim and the region were given for."""
 
     def __post_init__(self) -> None:
         frames = _checked_frames(self.frames)
+        # `dataclasses.replace` may have brought other frames, to which those no longer apply.
+        if self._described and self._described[0] != len(frames):
+            vars(self).update(r_wave_frames=(), trim=None)
+        if self._described and self._described[1:] != frames.shape[1:]:
+            vars(self).update(region=None)
+        stated = np.size(self.r_wave_frames) or self.trim is not None or self.region is not None
         checked = {
+            "_described": frames.shape if stated else None,
             "frames": frames,
             "pixel_aspect": checked_positive(self.pixel_aspect, "pixel_aspect"),
             "r_wave_frames": _checked_r_waves(self.r_wave_frames, len(frames)),

@@ -193,12 +193,24 @@ def _end_of_diastole(values: Array, start: int, es: int, marks: list[tuple[int, 
     crests = [one for one, other in pairwise(turns) if values[one] > values[other]]
     high = [crest for crest in crests if values[crest] - values[es] > (1 - _TURN) * swing]
     peak = int(high[-1]) if high else start + int(values[start:es].argmax())
-    for frames, allowed in zip(marks, (_FULL_ENOUGH, _NEARLY_FULL), strict=True):
-        least = values[peak] - allowed * swing
-        if fitting := [frame for frame in frames if start <= frame < es and values[frame] > least]:
-            mark = min(fitting, key=lambda frame: abs(frame - peak))
-            # The ventricle is often fullest just after the mark, before the aortic valve opens.
-            return mark + int(values[mark : mark + 1 + (es - mark) // 6].argmax())
+    dip = turns[turns < peak].max(initial=start)
+
+    def fits(frame: int, allowed: float) -> bool:
+        return dip <= frame < es and bool(values[frame] > values[peak] - allowed * swing)
+
+    def flat_after(frame: int) -> bool:
+        return bool(values[frame + max(1, (es - frame) // 4)] >= values[frame] - 0.02 * swing)
+
+    r_waves, others = marks
+    fitting = [frame for frame in r_waves if fits(frame, _FULL_ENOUGH)] or [
+        frame
+        for frame in others
+        if fits(frame, _NEARLY_FULL) or (fits(frame, 3 * _NEARLY_FULL) and flat_after(frame))
+    ]
+    if fitting:
+        mark = max(fitting)
+        # The ventricle is often fullest just after the mark, before the aortic valve opens.
+        return mark + int(values[mark : mark + 1 + (es - mark) // 8].argmax())
     inner = np.arange(peak + 1, es)
     falls = values[inner - 1] - values[inner]
     full = values[inner] > values[peak] - _NEARLY_FULL * swing

@@ -5,6 +5,7 @@ from apical.store import layout
 from apical.store.clip import open_clip
 from apical.store.entries import Entry, Record
 from apical.store.ledger import Ledger
+from apical.store.private import CarriedOver, seal
 from apical.store.records import record_of
 from apical.store.studies import refresh_studies
 
@@ -29,9 +30,15 @@ def follow_clip(ledger: Ledger, clip_id: str) -> None:
 
 def adopt_folders(ledger: Ledger) -> None:
     """Give a row to each clip's folder that the ledger does not know, as when it was lost."""
+    tables = CarriedOver(ledger.out)
     for result in sorted(ledger.out.glob(f"clip-{'[0-9a-f]' * layout.ID_LENGTH}/{layout.RESULT}")):
         clip_id = result.parent.name.removeprefix("clip-")
         if ledger.clip(clip_id) is None:
             follow_clip(ledger, clip_id)
             if not ledger.entries_of(clip_id):
-                ledger.put_entries([Entry(clip_id, clip_id=clip_id)])
+                entries = [
+                    Entry(layout.opaque_id(path), clip_id=clip_id, sealed=seal({"source": path}))
+                    for path in tables.sources_of(clip_id)
+                    if not ledger.entry(layout.opaque_id(path))
+                ]
+                ledger.put_entries(entries or [Entry(clip_id, clip_id=clip_id)])

@@ -10,6 +10,7 @@ import csv
 import json
 import os
 import secrets
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -53,6 +54,10 @@ class CarriedOver:
         """The path that has this hash."""
         return self._sources.get(place)
 
+    def sources_of(self, clip_id: str) -> list[str]:
+        """The paths of the files that held a clip."""
+        return self._by_clip.get(clip_id, [])
+
     def study_cells(self, study_id: str, public: Collection[str]) -> dict[str, str]:
         """A study's cells in all columns but the `public` ones."""
         cells = self._studies.get(study_id, {})
@@ -61,6 +66,13 @@ class CarriedOver:
     @cached_property
     def _sources(self) -> dict[str, str]:
         return {opaque_id(path): path for row in self._rows(CLIPS) if (path := row.get("source"))}
+
+    @cached_property
+    def _by_clip(self) -> dict[str | None, list[str]]:
+        paths = defaultdict(list)
+        for row in self._rows(CLIPS):
+            paths[row.get("clip_id")] += filter(None, [row.get("source")])
+        return paths
 
     @cached_property
     def _studies(self) -> dict[str | None, dict[str, str]]:
