@@ -1,10 +1,20 @@
-"""`python -m benchmarks DATA [SECTION...]`, where DATA holds `clips` and `camus`."""
+"""`python -m benchmarks DATA [SECTION...]`, where DATA holds `clips`, `views` and `camus`."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, commands, leaflets, library, recurrence, review, training
+from benchmarks import (
+    batch,
+    commands,
+    export,
+    leaflets,
+    library,
+    recurrence,
+    review,
+    statuses,
+    training,
+)
 from benchmarks.bench import Bench
 
 SECTIONS = {
@@ -14,10 +24,14 @@ SECTIONS = {
     "sizes": commands.sizes,
     "first-run": commands.first_run,
     "folder": batch.folder,
+    "other-view": export.other_view,
+    "export": export.studies,
     "inventory": batch.inventory,
     "viewer": review.viewer,
     "training": training.step,
     "leaflets": leaflets.accuracy,
+    "views": statuses.other_views,
+    "loops": statuses.loops,
     "state": recurrence.state,
 }
 
@@ -27,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
-    parser.add_argument("--model", type=Path, help="for the sections segment, leaflets and state")
+    parser.add_argument("--model", type=Path, help="for the sections that use the library")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - SECTIONS.keys():
         parser.error(f"there is no section {min(unknown)}")

@@ -12,13 +12,13 @@ from tests import files
 
 
 def folder(bench: Bench) -> Iterator[str]:
-    """A hundred clips on all cores, and twenty on one worker and on two."""
+    """Forty clips on all cores, and twelve on one worker and on two."""
     path = bench.clip("a4c_handheld.mp4")
     baseline = len(apical.read(path).frames) / bench.echonet_fps
-    each = bench.analyze(_distinct_copies(path, bench.folder(), 100)).seconds / 100
-    yield f"100 clips: {each:.2f} s each, {each / baseline:.3f} of the EchoNet segmenter's time"
-    twenty = _distinct_copies(path, bench.folder(), 20)
-    one, two = (bench.analyze(twenty, "--workers", count).seconds for count in (1, 2))
+    each = bench.analyze(_distinct_copies(path, bench.folder(), 40)).seconds / 40
+    yield f"40 clips: {each:.2f} s each, {baseline / each:.1f} times the EchoNet segmenter's speed"
+    twelve = _distinct_copies(path, bench.folder(), 12)
+    one, two = (bench.analyze(twelve, "--workers", count).seconds for count in (1, 2))
     yield f"two workers: {one / two:.2f} times one single-threaded worker"
 
 

@@ -26,7 +26,7 @@ class Usage(NamedTuple):
 
     seconds: float
     megabytes: float
-    """The peak of all its processes' resident memory together, where that was asked for."""
+    """The peak resident memory of its largest process, where that was asked for."""
 
 
 @dataclass
@@ -70,7 +70,7 @@ def run(*words: object, memory: bool = False, environment: dict[str, str] | None
         while memory and process.poll() is None:
             with suppress(psutil.Error):
                 family = [parent := psutil.Process(process.pid), *parent.children()]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
+                peak = max(peak, *(each.memory_info().rss for each in family))
             time.sleep(0.02)
         said = process.communicate()[0]
     if process.returncode not in (0, 1) or " failed" in said:

@@ -10,7 +10,7 @@ import apical
 from benchmarks.bench import Bench, run, timed
 from tests import files
 
-_SIZES = ((30, 112, 112), (180, 480, 640), (200, 768, 1024), (2000, 768, 1024))
+_SIZES = ((30, 112, 112), (180, 480, 640), (240, 450, 800), (2400, 450, 800))
 
 
 def one_clip(bench: Bench) -> Iterator[str]:
@@ -20,7 +20,7 @@ def one_clip(bench: Bench) -> Iterator[str]:
     baseline = len(apical.read(path).frames) / bench.echonet_fps
     yield f"EchoNet segmenter: {bench.echonet_fps:.1f} frames/s, {baseline:.1f} s for {path.name}"
     seconds = timed(partial(bench.analyze, path))
-    yield f"apical analyze: {seconds:.2f} s, {seconds / baseline:.2f} of that"
+    yield f"apical analyze: {seconds:.2f} s, {baseline / seconds:.1f} times as fast"
 
 
 def sizes(bench: Bench) -> Iterator[str]:
@@ -39,10 +39,10 @@ def sizes(bench: Bench) -> Iterator[str]:
                 bench.analyze(path).seconds,
                 bench.analyze(path, memory=True).megabytes,
             )
-            share = seconds * bench.echonet_fps / count
+            times = count / bench.echonet_fps / seconds
             yield (
-                f"{cols}x{rows}x{count} {path.suffix}: {seconds:.1f} s, {share:.2f} of the EchoNet "
-                f"segmenter's time, {megabytes:.0f} MB"
+                f"{cols}x{rows}x{count} {path.suffix}: {seconds:.1f} s, {times:.1f} times the EchoNet "
+                f"segmenter's speed, {megabytes:.0f} MB"
             )
 
 

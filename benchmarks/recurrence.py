@@ -1,30 +1,22 @@
-"""What the ablation needs beyond accuracy: the state's health, and the outline's steadiness."""
+"""What the ablation needs beyond `apical evaluate`: whether the state stays orthonormal."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 import apical
-from apical.measure.disks import fit_disks
-from apical.measure.outline import trace_clip
 from apical.sector.crop import Crop
 from apical.ventricle.looks import Look
 from apical.ventricle.model import load_model
-from benchmarks.bench import GOOD_CLIPS, Bench
+from benchmarks.bench import Bench
 
 _LONG_CLIP = 2000
 
 
 def state(bench: Bench) -> Iterator[str]:
-    """Jitter is how far a frame's volume lies from its neighbours' mean, over the median volume."""
-    jitters = []
-    for name in GOOD_CLIPS:
-        clip = apical.read(bench.clip(name))
-        anatomy = apical.segment(clip, model=bench.model)
-        volume = fit_disks(trace_clip(anatomy, clip.pixel_size), clip.pixel_size).volume
-        jitters.append(50 * np.nanmean(np.abs(np.diff(volume, 2))) / np.nanmedian(volume))
-    yield f"jitter on the three real clips: {np.mean(jitters):.2f} % of the volume"
-
+    """The state's greatest error while one real clip is played over and over."""
+    clip = apical.read(bench.clip("a4c_handheld.mp4"))
+    anatomy = apical.segment(clip, model=bench.model)
     assert anatomy.evidence is not None and anatomy.sector is not None
     model, matrix, worst = load_model(bench.model), None, 0.0
     look = Look(clip.frames, anatomy.sector, Crop(anatomy.evidence.box), model.card.preprocessing)

@@ -91,13 +91,15 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
         segments = hidden_by_segment(seen.hidden[frames])
         guessed, hidden = tuple((segments > levels.guessed).tolist()), float(segments.mean())
         result = replace(result, hidden_segments=segments, guessed=guessed)
-    confidence = float(seen.confidence[frames].mean())
+    confidence = float(seen.confidence[frames[1::2]].mean())
     features = interval.interval_features(confidence, hidden, result.view == "A2C", ef)
     half = interval.half_width(features, levels, measurement.ef_sd_percent)
     low, high = interval.interval(ef, half)
     findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []
     if half > levels.wide_interval:
         findings = [found("poor_outline")]
+    if hidden > levels.unseen:
+        findings = [found("walls_hidden", share=100 * hidden)]
     return replace(
         result,
         findings=(*findings, *([] if levels.patients else [found("borrowed_levels")])),

@@ -49,6 +49,7 @@ KINDS = {
         no_motion="no heartbeat: the picture does not move, apart from noise",
         frozen="no heartbeat: the picture moves only as a whole, as a filmed still does",
         two_pictures="there are two pictures on the screen, and it is unknown which to measure",
+        walls_hidden="too much of the wall is hidden (about {share:.0f} %), so EF would read low",
         no_contraction="no heartbeat: the ventricle does not contract",
         out_of_step="the tracing does not follow the heartbeat that the picture shows",
         erratic_annulus="the annulus could not be tracked: it does not rise alike in each beat",

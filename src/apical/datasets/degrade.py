@@ -15,10 +15,13 @@ from apical.core.arrays import Array
 WALL_DEGRADATIONS = ("clutter", "shadow", "haze")
 
 
-def degrade(images: Array, cavity: Array, kind: str, rng: np.random.Generator) -> Array:
+def degrade(
+    images: Array, cavity: Array, kind: str, rng: np.random.Generator, extent: float = 1.0
+) -> Array:
     """Degrade upright float frames in place; return how far each pixel is hidden, from 0 to 1.
 
     `cavity` is a (row, column) mask of the ventricle, which places the degradation on its wall.
+    Clutter and shadows are up to `extent` times their usual size.
     """
     rows, cols = np.nonzero(cavity)
     shape = images.shape[1:]
@@ -42,6 +45,8 @@ def degrade(images: Array, cavity: Array, kind: str, rng: np.random.Generator) -
         along, across = rng.uniform(0.2, 0.65) * length, rng.uniform(0.12, 0.3) * length
         slant = rng.normal(0, 0.2)
         away = np.hypot((y - row) / along, (x - col - slant * (y - row)) / across)
+    if extent > 1:
+        away /= rng.uniform(1, extent)
     reach = np.exp(-(np.minimum(away, 4) ** rng.uniform(2, 6))).astype(np.float32)
     strength = min(1.0, rng.uniform(0.55, 1.15))
     if kind == "shadow":

@@ -19,7 +19,7 @@ from apical.pipeline.observe import Observed, observe
 from apical.sector.fan import find_sector
 from apical.ventricle.model import Model
 
-_DROPOUT_FRAMES = 3
+_DROPOUT_FRAMES, _EXTENT = 3, 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def _degraded(loaded: LabelledClip, kind: str, rng: np.random.Generator) -> Arra
     images = frames.astype(np.float32)
     if kind != "dropout":
         largest = loaded.ed_es[0] if loaded.ed_es else min(loaded.annotations)
-        degrade(images, loaded.annotations[largest].labels == CAVITY, kind, rng)
+        degrade(images, loaded.annotations[largest].labels == CAVITY, kind, rng, _EXTENT)
     elif len(frames) > 2 * _DROPOUT_FRAMES:
         for image in images[(len(frames) - _DROPOUT_FRAMES) // 2 :][:_DROPOUT_FRAMES]:
             fade(image, rng)

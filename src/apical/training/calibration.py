@@ -57,7 +57,8 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     """Levels that leave nearly all clean clips alone, and the interval.
 
     The interval is conformal: a regression predicts each error's size, and that is scaled by the
-    quantile of errors over predictions that gives the wanted coverage.
+    quantile of errors over predictions that gives the wanted coverage, on all clips and on the
+    clean ones alone.
     """
     if len({each.patient for each in outcomes}) < FEWEST_PATIENTS:
         return replace(base, patients=0)
@@ -65,7 +66,8 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     features = np.array([each.features for each in outcomes])
     errors = np.array([abs(_ef([each.ours]) - _ef([each.theirs])) for each in outcomes])
     weights = _error_weights(features, errors)
-    weights[0] += np.log(conformal_quantile(errors / np.exp(features @ weights)))
+    ratios = errors / np.exp(features @ weights)
+    weights[0] += np.log(max(conformal_quantile(ratios), conformal_quantile(ratios[clean])))
     halves = np.exp(features @ weights)
 
     def levels_of(values: list[float], refusal: float, doubt: float) -> tuple[float, float]:
@@ -80,6 +82,7 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
         confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
         agreement=levels_of([each.agreement for each in outcomes], 6, 2),
         guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
+        unseen=max(0.45, float(np.percentile(features[clean, 2], 99))),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
         wide_interval=2 * float(np.percentile(halves[clean], 90)),

@@ -25,6 +25,7 @@ class LossWeights:
     visibility: float = 0.1
     steadiness: float = 0.5
     gates: float = 0.002
+    stillness: float = 0.0
 
 
 def frame_losses(
@@ -61,6 +62,7 @@ def total_loss(prediction: Prediction, batch: Batch[Tensor], weights: LossWeight
     loss = (each * labelled).sum() / labelled.sum().clamp(min=1)
     drawn = batch.known[:, :, CAVITY]
     loss = loss + weights.volume * volume_loss(volume_error.reshape(drawn.shape), drawn)
+    loss = loss + weights.stillness * stillness_loss(volume_error.reshape(drawn.shape), batch)
     loss = loss + weights.steadiness * steadiness_loss(prediction.logits, batch)
     # A gate whose logit has run far out learns nothing more, and could not close for a dropout.
     loss = loss + weights.gates * F.relu(prediction.gates.float().abs() - 2).square().mean()
@@ -102,6 +104,23 @@ def volume_loss(log_ratio: Tensor, known: Tensor) -> Tensor:
     shared = error.sum(1, keepdim=True) / known.sum(1, keepdim=True).clamp(min=1)
     spread = F.smooth_l1_loss(error, shared * known, beta=0.02, reduction="sum")
     return spread / known.sum().clamp(min=1)
+
+
+def stillness_loss(log_ratio: Tensor, batch: Batch[Tensor]) -> Tensor:
+    """Penalise too little contraction, the more so the more of the wall is hidden.
+
+    The safest guess for a hidden wall is its mean position, which makes EF read low.
+    """
+    drawn = batch.known[:, :, CAVITY]
+    count = drawn.sum(1, keepdim=True).clamp(min=1)
+    true, error = (
+        (values - (values * drawn).sum(1, keepdim=True) / count) * drawn
+        for values in (_log_volume(batch.targets[:, :, CAVITY]), log_ratio)
+    )
+    hidden, wall = batch.hidden.unbind(2)
+    share = (hidden * wall).sum((1, 2, 3)) / (wall.sum((1, 2, 3)) + 1)
+    shortfall = F.relu(-error * torch.tanh(true / 0.1))
+    return (shortfall * (0.15 + 4 * share.clamp(max=0.4))[:, None]).sum() / drawn.sum().clamp(min=1)
 
 
 def steadiness_loss(logits: Tensor, batch: Batch[Tensor]) -> Tensor:

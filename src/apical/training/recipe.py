@@ -24,6 +24,10 @@ class Recipe:
     weight_decay: float = 0.05
     averaging: float = 0.05
     """The share of the run that the running average of the weights spans; 0 turns it off."""
+    degraded_share: float = 0.3
+    """The share of clips that get simulated clutter, shadow or haze."""
+    degraded_extent: float = 1.0
+    """How many times their usual size the patches of clutter and shadow may be."""
     seed: int = 0
     pretrained: bool = False
     """Download ImageNet weights for a ResNet encoder."""
@@ -31,6 +35,11 @@ class Recipe:
     """A model folder to fine-tune."""
     teacher: str | None = None
     """A model folder whose predictions are mixed, half and half, into the labels."""
+    blend_with: str | None = None
+    """An ancestor's folder, whose weights are mixed into the finished ones. The mixture keeps more
+    of the ancestor's accuracy on what it already knew (Wortsman et al., 2022)."""
+    blend: float = 0.3
+    """The ancestor's share."""
     left_out: str | None = None
     """Training patients to leave out, with commas between, so that they can be scored."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from apical.datasets.check import checked_map
 from apical.datasets.layouts import open_dataset
 from apical.io.atomic import write_bytes
 from apical.training.calibration import FEWEST_PATIENTS, calibrate
-from apical.training.checkpoint import CHECKPOINT
+from apical.training.checkpoint import CHECKPOINT, load_network
 from apical.training.examples import Example, prepare_example
 from apical.training.export import export_model, update_card
+from apical.training.network import OSA
 from apical.training.recipe import Recipe
 from apical.training.sampling import Sampler
 from apical.training.trainer import Trainer, training_device
@@ -60,12 +62,13 @@ def train(
             "loss": asdict(recipe.loss),
             "start_from": read_card(recipe.start_from).sha256 if recipe.start_from else None,
             "teacher": read_card(recipe.teacher).sha256 if recipe.teacher else None,
+            "blend_with": read_card(recipe.blend_with).sha256 if recipe.blend_with else None,
             "layout": layout,
             "patients": len({case.patient for case in cases}),
             "clips": len(cases),
         }
         calibration = _calibration(examples, recipe) if int8 else None
-        export_model(trainer.average, folder, record, calibration)
+        export_model(_blended(trainer.average, recipe), folder, record, calibration)
         _inherit(read_card(recipe.start_from), folder)
         set_levels(dataset, folder, progress)
     return trainer
@@ -77,6 +80,18 @@ def set_levels(dataset: Path, folder: Path, progress: Callable[[str, int, int], 
     if len({case.patient for case in cases}) >= FEWEST_PATIENTS:
         some = [cases[index] for index in spread_indices(len(cases), _MOST_VALIDATION_CLIPS)]
         update_card(folder, levels=asdict(calibrate(load_model(folder), some, progress)))
+
+
+def _blended(network: OSA, recipe: Recipe) -> OSA:
+    if recipe.blend_with is None:
+        return network
+    blended, ancestor = deepcopy(network).cpu(), load_network(recipe.blend_with).state_dict()
+    for name, values in blended.state_dict().items():
+        if name in ancestor and values.shape != ancestor[name].shape:
+            raise ApicalError("blend_with names a model of another shape; give an ancestor")
+        if name in ancestor and values.is_floating_point():
+            values.lerp_(ancestor[name], recipe.blend)
+    return blended
 
 
 def _inherit(start: Card, folder: Path) -> None:

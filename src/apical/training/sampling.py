@@ -24,7 +24,7 @@ _CLIP_LENGTHS = {1: 0.03, 2: 0.45, 8: 0.34, 10: 0.1, 16: 0.08}
 """The share of batches of each length. Pairs show many hearts, and long clips train the state."""
 _REAL_SEQUENCE_SHARE = 0.15
 """Of long clips, at the least, where the data set has any real sequence."""
-_DEGRADED_SHARE, _DROPOUT_SHARE, _LONGEST_DROPOUT = 0.3, 0.3, 4
+_DROPOUT_SHARE, _LONGEST_DROPOUT = 0.3, 4
 _WIDE_SHARE = 0.15
 _NOT_APICAL_SHARE = 0.05
 _VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
@@ -56,6 +56,8 @@ class Sampler:
     preprocessing: Preprocessing
     frames_per_batch: int
     seed: tuple[int, ...]
+    degraded_share: float = 0.3
+    degraded_extent: float = 1.0
 
     def __post_init__(self) -> None:
         self._framing = Framing(self.preprocessing)
@@ -111,10 +113,10 @@ class Sampler:
             for image in images:
                 image *= 1 + grain * speckle(shape, rng)
         covered: Array = np.zeros(shape, np.float32)
-        if rng.random() < _DEGRADED_SHARE:
+        if rng.random() < self.degraded_share:
             cavity = cv2.resize(labels[rng.integers(length), ..., CAVITY - 1], shape[::-1]) > 127
             kind = str(rng.choice(WALL_DEGRADATIONS, p=(0.4, 0.4, 0.2)))
-            covered = degrade(images, cavity, kind, rng)
+            covered = degrade(images, cavity, kind, rng, self.degraded_extent)
         if length > 2 and rng.random() < _DROPOUT_SHARE:
             first = rng.integers(2, length)
             for image in images[first : first + rng.integers(1, _LONGEST_DROPOUT + 1)]:

@@ -36,7 +36,10 @@ class Trainer:
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
         self.network_share = 0.0
         """The share of the last `fit` that went to the network, and not to making batches."""
-        self._identity = json.dumps({**asdict(recipe), "data": data_id})
+        # Blending comes after the last step, so a finished run can be blended anew.
+        self._identity = json.dumps(
+            {**asdict(replace(recipe, blend_with=None, blend=0)), "data": data_id}
+        )
         torch.manual_seed(recipe.seed)
         self.network = self._placed(_starting_network(recipe))
         self.average = self._placed(OSA(recipe.architecture, recipe.preprocessing)).eval()
@@ -66,7 +69,14 @@ class Trainer:
         """Train to the recipe's last step, telling `progress` each step's number and loss."""
         recipe = self.recipe
         seed = (recipe.seed, self.rank)
-        sampler: Any = Sampler(examples, recipe.preprocessing, recipe.frames_per_batch, seed)
+        sampler: Any = Sampler(
+            examples,
+            recipe.preprocessing,
+            recipe.frames_per_batch,
+            seed,
+            recipe.degraded_share,
+            recipe.degraded_extent,
+        )
         steps = range(self.step, recipe.steps)
         batches = DataLoader(sampler, batch_size=None, sampler=steps, num_workers=workers)
         model: nn.Module = self.network.train()
