@@ -7,54 +7,63 @@ async function loaded(url) {
   const video = Object.assign(document.createElement("video"), { muted: true, loop: true });
   await new Promise((resolve, reject) => {
     video.onloadeddata = resolve;
-    video.onerror = () => reject(new Error("this browser cannot play H.264 video"));
+    video.onerror = () => reject(new Error("the cine is damaged, or this browser cannot play H.264"));
     Object.assign(video, { playsInline: true, preload: "auto", src: url });
   });
   return video;
 }
 
 export class Cine {
+  /** The frame that was last asked for, and the one that was last handed to `onFrame`. */
   frame = 0;
+  shown = 0;
   onFrame = () => {};
   #seeking = Promise.resolve();
   #grabbing = Promise.resolve();
   #callback = null;
 
-  static async open(blob, clip) {
+  static async open(blob, clip, times_s) {
     const url = URL.createObjectURL(blob);
-    return new Cine(clip, ...(await Promise.all([loaded(url), loaded(url)])));
+    const cine = new Cine(clip, ...(await Promise.all([loaded(url), loaded(url)])));
+    cine.setTimes(times_s);
+    return cine;
   }
 
   constructor(clip, video, spare) {
     Object.assign(this, { clip, video, spare, count: clip.outlines.length });
-    const times = clip.times_s;
-    const fps = times ? (this.count - 1) / times.at(-1) : Math.min(USUAL_FPS, this.count);
-    video.playbackRate = clamp(fps / clip.cine_fps, 1 / 16, 16);
   }
 
   get playing() {
     return !this.video.paused;
   }
 
+  /** Play at the recording's own speed, where that is known. */
+  setTimes(times_s) {
+    const fps = times_s ? (this.count - 1) / times_s.at(-1) : Math.min(USUAL_FPS, this.count);
+    this.video.playbackRate = clamp(fps / this.clip.cine_fps || 1, 1 / 16, 16);
+  }
+
   play() {
     const presented = (_, { mediaTime }) => {
-      this.frame = clamp(Math.round(mediaTime * this.clip.cine_fps), 0, this.count - 1);
+      const frame = Math.round(mediaTime * this.clip.cine_fps);
+      this.shown = this.frame = clamp(frame, 0, this.count - 1);
       this.onFrame(this.video);
       this.#callback = this.video.requestVideoFrameCallback(presented);
     };
     this.#callback = this.video.requestVideoFrameCallback(presented);
-    this.video.play().catch(() => this.seek(this.frame));
+    this.video.play().catch(() => this.playing || this.seek(this.frame));
   }
 
   /** Pause on a frame. Of several quick requests, only the last is shown. */
   seek(frame) {
     const wanted = (this.frame = (frame + this.count) % this.count);
-    this.video.cancelVideoFrameCallback(this.#callback);
-    this.video.pause();
+    this.#pause();
     this.#seeking = this.#seeking.then(async () => {
       if (wanted !== this.frame || this.playing) return;
       await this.#moved(this.video, wanted);
-      if (wanted === this.frame) this.onFrame(this.video);
+      if (wanted !== this.frame) return;
+      this.shown = wanted;
+      this.onFrame(this.video);
     });
     return this.#seeking;
   }
@@ -65,15 +74,27 @@ export class Cine {
     return this.#grabbing;
   }
 
+  /** Stop, and free the decoders, of which a browser allows only so many. */
   close() {
     this.onFrame = () => {};
-    this.video.pause();
+    this.#pause();
     URL.revokeObjectURL(this.video.src);
+    for (const video of [this.video, this.spare]) {
+      video.removeAttribute("src");
+      video.load();
+    }
   }
 
+  #pause() {
+    this.video.cancelVideoFrameCallback(this.#callback ?? 0);
+    this.video.pause();
+  }
+
+  /** Resolves once the video is at a frame, or can no longer get there. */
   #moved(video, frame) {
     return new Promise((resolve) => {
-      video.onseeked = () => resolve(video);
+      if (!video.src || video.error) return resolve(video);
+      video.onseeked = video.onemptied = video.onerror = () => resolve(video);
       video.currentTime = (frame + 0.5) / this.clip.cine_fps;
     });
   }

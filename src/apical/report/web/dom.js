@@ -1,8 +1,11 @@
-// Build elements. Text always goes in as text, never as markup.
+// Build elements and follow the pointer. Text always goes in as text, never as markup.
 
-export const $ = (selector) => document.querySelector(selector);
+export const $ = (selector, root = document) => root.querySelector(selector);
 
-function filled(element, attributes, children) {
+export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+/** Set an element's attributes and listeners, and append its children. */
+export function set(element, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
@@ -12,10 +15,10 @@ function filled(element, attributes, children) {
 }
 
 export const html = (tag, attributes = {}, ...children) =>
-  filled(document.createElement(tag), attributes, children);
+  set(document.createElement(tag), attributes, ...children);
 
 export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  set(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, ...children);
 
 /** Where a pointer event lies in an SVG's own coordinates, as [x, y]. */
 export function pointIn(drawing, event) {
@@ -24,18 +27,20 @@ export function pointIn(drawing, event) {
   return [x, y];
 }
 
-/** Follow the pointer from a press in an SVG to its release. */
-export function drag(drawing, press, onMove, onEnd = () => {}) {
+/** Follow the pointer from a press. `onEnd` is told whether it was released, and not cancelled. */
+export function drag(press, onMove, onEnd) {
   const stop = new AbortController();
   const until = { signal: stop.signal };
   press.preventDefault();
-  press.stopPropagation();
-  addEventListener("pointermove", (event) => onMove(pointIn(drawing, event)), until);
+  document.activeElement.blur();
+  addEventListener("pointermove", onMove, until);
   for (const name of ["pointerup", "pointercancel"]) {
-    addEventListener(name, () => (stop.abort(), onEnd()), until);
+    addEventListener(name, () => (stop.abort(), onEnd(name === "pointerup")), until);
   }
 }
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
-export const shown = (value, decimals = 0) => (value == null ? "–" : value.toFixed(decimals));
+/** The item for which `distance` is least. */
+export const nearest = (items, distance) =>
+  items.reduce((best, each) => (distance(each) < distance(best) ? each : best), items[0]);

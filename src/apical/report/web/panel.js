@@ -1,131 +1,171 @@
-// One clip on the page: the player, the curves, the stills and the numbers, kept in step.
-import { Chart, PHASES } from "chart";
-import { $, shown } from "dom";
-import { showBeats, showNumbers } from "numbers";
+// Bring a sheet to life: keep its player, its curves' cursors and its stills in step.
+import { $, $$, drag, html, nearest, set } from "dom";
 import { Picture } from "picture";
 
-const LAYERS = ["myocardium", "atrium", "valve", "cavity"];
-const MOST_ROWS_PRINTED = 16;
+const PHASES = { ed_frame: "ED", es_frame: "ES" };
 
 export class Panel {
-  /** Hooks for an editor. */
+  /** Hooks for an editor. `onMarkMoved` is given (beat's id, phase, frame). */
   onFrame = () => {};
-  beatControl = null;
+  onMarkMoved = null;
+  /** Outlines that a person has drawn and the server has not yet answered for, by frame. */
+  drafts = new Map();
+  #beatId = null;
 
-  constructor(clip, cine) {
-    Object.assign(this, { clip, cine });
-    this.picture = new Picture($("#player"), clip, LAYERS);
-    this.stills = {
-      ed_frame: new Picture($("#ed"), clip, ["cavity"]),
-      es_frame: new Picture($("#es"), clip, ["cavity"]),
-    };
-    const scrub = (frame) => cine.seek(frame);
-    this.volume = new Chart($("#volume"), clip, scrub);
-    this.excursion = new Chart($("#excursion"), clip, scrub);
+  constructor(sheet, clip, live, cine) {
+    Object.assign(this, { sheet, clip, live, cine });
+    this.picture = new Picture($(".player", sheet), clip);
+    this.slider = $("[type=range]", sheet);
+    this.slider.oninput = () => cine.seek(this.slider.valueAsNumber);
     cine.onFrame = (video) => {
       this.picture.paint(video);
-      this.#showFrame();
+      this.redraw();
     };
-    $("#play").onclick = () => this.togglePlay();
-    for (const box of document.querySelectorAll("[data-layer]")) {
+    for (const button of $$("[data-do]", sheet)) button.onclick = this.#actions[button.dataset.do];
+    for (const box of $$("[data-layer]", sheet)) {
       const { layer } = box.dataset;
       box.parentElement.hidden = layer !== "cavity" && !clip.overlays[layer];
-      box.onchange = () => this.picture.paths[layer].classList.toggle("off", !box.checked);
-      box.onchange();
+      box.onchange = () => this.picture.layers[layer].classList.toggle("off", !box.checked);
     }
-    window.onresize = () => this.live && this.#drawCurves();
+    sheet.addEventListener("pointerdown", (press) => this.#scrub(press));
+    sheet.addEventListener("click", ({ target }) => {
+      const row = !target.matches("input") && target.closest("tr[data-beat]");
+      if (row) this.#goTo(this.#beat(+row.dataset.beat), target.dataset.phase ?? "ed_frame");
+    });
+    sheet.classList.remove("no-player");
   }
 
-  /** Show the first measurements, or new ones. */
-  async update(live) {
-    const first = !this.live;
-    const { beats, ed_frame } = (this.live = live).measurement;
-    showNumbers(live, this.clip);
-    showBeats(beats, (beat) => this.cine.seek(beat.ed_frame), this.beatControl);
-    document.documentElement.style.setProperty("--rows", Math.max(1, beats.length / MOST_ROWS_PRINTED));
-    this.#drawCurves();
-    const typical = beats.find((beat) => beat.ed_frame === ed_frame) ?? beats[0];
-    if (first) await this.cine.seek(typical.ed_frame);
-    else this.#showFrame();
-    await this.#showStills(this.markAt(this.cine.frame)?.beat ?? typical);
+  /** Show the typical beat's ED. */
+  async start() {
+    await this.cine.seek(this.chosen?.ed_frame ?? 0);
+    await this.#showStills();
+  }
+
+  /** Show new beats and outlines. */
+  update(live) {
+    this.live = live;
+    this.cine.setTimes(live.times_s);
+    this.redraw();
+    return this.#showStills();
   }
 
   outline(frame) {
-    return this.live.redrawn[frame] ?? this.clip.outlines[frame];
+    return this.drafts.get(frame) ?? this.live.outlines[frame] ?? this.clip.outlines[frame];
+  }
+
+  /** The beat whose ED and ES are the stills. */
+  get chosen() {
+    return this.#beat(this.#beatId) ?? this.live.beats[this.live.typical];
   }
 
   /** Every ED and ES, in order of time. */
   get marks() {
-    return this.live.measurement.beats
-      .flatMap((beat, index) =>
-        Object.keys(PHASES).map((phase) => ({ beat, index, phase, frame: beat[phase] })),
-      )
+    return this.live.beats
+      .flatMap((beat) => Object.keys(PHASES).map((phase) => ({ beat, phase, frame: beat[phase] })))
       .sort((one, other) => one.frame - other.frame);
-  }
-
-  markAt(frame) {
-    return this.marks.find((mark) => mark.frame === frame);
-  }
-
-  togglePlay() {
-    if (this.cine.playing) this.cine.seek(this.cine.frame);
-    else this.cine.play();
   }
 
   /** What the keys do in the report and the viewer alike. */
   get keys() {
     const { cine, marks } = this;
-    const go = (mark) => cine.seek(mark.frame);
+    const go = (mark) => mark && this.#goTo(mark.beat, mark.phase);
     return {
-      " ": () => this.togglePlay(),
-      arrowleft: () => cine.seek(cine.frame - 1),
-      arrowright: () => cine.seek(cine.frame + 1),
+      " ": this.#actions.play,
+      arrowleft: this.#actions.back,
+      arrowright: this.#actions.forward,
       ",": () => go(marks.findLast((mark) => mark.frame < cine.frame) ?? marks.at(-1)),
       ".": () => go(marks.find((mark) => mark.frame > cine.frame) ?? marks[0]),
     };
   }
 
-  #showFrame() {
-    const { frame, playing } = this.cine;
-    const time = this.clip.times_s ? ` · ${shown(this.clip.times_s[frame], 2)} s` : "";
-    const mark = !playing && this.markAt(frame);
-    this.picture.overlay(frame, this.outline(frame));
-    this.picture.caption.textContent = `Frame ${frame}${time}${mark ? ` · ${PHASES[mark.phase]}` : ""}`;
-    $("#play").textContent = playing ? "Pause" : "Play";
-    this.volume.point(frame);
-    this.excursion.point(frame);
+  /** Draw all that belongs to the frame on show, apart from its pixels. */
+  redraw() {
+    const { shown: frame, playing } = this.cine;
+    const { times_s, positions, redrawn, runs } = this.live;
+    const mark = !playing && this.marks.find((each) => each.frame === frame);
+    this.picture.overlay(frame, this.outline(frame), runs);
+    this.picture.caption.textContent = [
+      `Frame ${frame}`,
+      times_s && `${times_s[frame].toFixed(2)} s`,
+      mark && PHASES[mark.phase],
+      redrawn.includes(frame) && "redrawn",
+    ].filter(Boolean).join(" · ");
+    $("[data-do=play]", this.sheet).textContent = playing ? "Pause" : "Play";
+    this.slider.value = this.cine.frame;
+    const x = `${positions[frame]}%`;
+    for (const cursor of $$(".cursor", this.sheet)) set(cursor, { x1: x, x2: x });
     this.onFrame();
   }
 
-  #drawCurves() {
-    const { volume, excursion, measurement } = this.live;
-    this.volume.draw(volume, measurement.beats, ["volume"]);
-    this.excursion.draw(excursion, measurement.beats, ["septal", "lateral"]);
+  #actions = {
+    play: () => (this.cine.playing ? this.cine.seek(this.cine.frame) : this.cine.play()),
+    back: () => this.cine.seek(this.cine.frame - 1),
+    forward: () => this.cine.seek(this.cine.frame + 1),
+    ed_frame: () => this.#goTo(this.chosen, "ed_frame"),
+    es_frame: () => this.#goTo(this.chosen, "es_frame"),
+  };
+
+  #beat(id) {
+    return this.live.beats.find((beat) => beat.id === id);
   }
 
-  async #showStills(beat) {
-    const outlines = [this.outline(beat.ed_frame), this.outline(beat.es_frame)].filter(Boolean);
-    for (const [phase, still] of Object.entries(this.stills)) {
-      const frame = beat[phase];
-      await this.cine.grab(frame, (video) => {
-        if (outlines.length) still.zoomTo(outlines);
-        still.paint(video);
-      });
-      still.overlay(frame, this.outline(frame));
-      still.showDisks(this.live.disks[frame]);
-      still.caption.textContent = `${PHASES[phase]} · frame ${frame}`;
+  #goTo(beat, phase) {
+    if (!beat) return;
+    this.#beatId = beat.id;
+    this.cine.seek(beat[phase]);
+    this.#showStills();
+  }
+
+  /** A press on a chart scrubs the cine. In an editor, a press on a mark drags that along. */
+  #scrub(press) {
+    const plot = !press.button && press.target.closest(".plot > svg");
+    if (!plot) return;
+    const { left, width } = plot.getBoundingClientRect();
+    const { positions } = this.live;
+    const mark = press.target.closest(".mark");
+    const beat = mark && this.#beat(+mark.dataset.beat);
+    const from = beat?.[mark.dataset.phase];
+    let frame = from;
+    const follow = ({ clientX }) => {
+      if (mark && frame === from && Math.abs(clientX - press.clientX) < 4) return;
+      const across = (100 * (clientX - left)) / width;
+      frame = nearest([...positions.keys()], (each) => Math.abs(positions[each] - across));
+      this.cine.seek(frame);
+      if (mark && this.onMarkMoved) set(mark, { x: `${positions[frame]}%` });
+    };
+    if (mark) this.#goTo(beat, mark.dataset.phase);
+    else follow(press);
+    drag(press, follow, (released) => {
+      if (!mark || frame === from) return;
+      if (released) this.onMarkMoved?.(beat.id, mark.dataset.phase, frame);
+      else set(mark, { x: `${positions[from]}%` });
+    });
+  }
+
+  async #showStills() {
+    const { chosen: beat, live, sheet } = this;
+    const { width, height } = this.clip;
+    $(".stills", sheet).hidden = !beat;
+    for (const row of $$("tr[data-beat]", sheet)) {
+      row.classList.toggle("chosen", +row.dataset.beat === beat.id);
     }
+    const shown = (beat ? $$(".stills figure", sheet) : []).map((figure) => {
+      const { phase } = figure.dataset;
+      const frame = beat[phase];
+      return this.cine.grab(frame, (video) => {
+        const canvas = html("canvas", { width, height });
+        canvas.getContext("2d").drawImage(video, 0, 0);
+        const href = canvas.toDataURL("image/jpeg", 0.92);
+        set($("image", figure), { href, x: -0.5, y: -0.5, width, height });
+        set($("svg", figure), { viewBox: live.box.join(" ") });
+        for (const path of $$("path", figure)) {
+          set(path, { d: live.stills[frame]?.[path.classList[1]] ?? "" });
+        }
+        $("figcaption", figure).textContent =
+          `${PHASES[phase]} · beat ${live.beats.indexOf(beat) + 1} · frame ${frame}` +
+          (live.redrawn.includes(frame) ? " · redrawn" : "");
+      });
+    });
+    await Promise.all(shown);
   }
-}
-
-/** Send key presses to the actions that `current` gives, unless someone is typing. */
-export function listenToKeys(current) {
-  addEventListener("keydown", (event) => {
-    const modifier = event.ctrlKey || event.metaKey ? "ctrl+" : "";
-    const action = current()[modifier + event.key.toLowerCase()];
-    if (!action || event.altKey || event.target.closest("dialog[open]")) return;
-    event.preventDefault();
-    document.activeElement.blur();
-    action();
-  });
 }

@@ -1,52 +1,39 @@
-// One frame with its overlays.
+// One frame of the cine with its overlays.
 import { html, svg } from "dom";
 
-const closedPath = (polygons) => polygons.map((points) => `M${points.join(" ")}Z`).join("");
+const LAYERS = ["myocardium", "atrium", "valve", "leaflets"];
+const path = (lines, end = "") => lines.map((points) => `M${points.join(" ")}${end}`).join("");
 
 export class Picture {
-  #corner = [0, 0];
-
-  constructor(figure, clip, layers) {
-    const { width, height } = clip;
-    this.clip = clip;
-    this.canvas = html("canvas", { width, height });
-    this.paths = Object.fromEntries(layers.map((name) => [name, svg("path", { class: name })]));
+  constructor(figure, clip) {
+    const { width, height } = (this.clip = clip);
+    const paths = (names) => names.map((name) => [name, svg("path", { class: name })]);
+    this.walls = Object.fromEntries(paths(["annulus", "seen", "guessed"]));
+    this.layers = Object.fromEntries(paths(LAYERS));
+    this.layers.cavity = svg("g", { class: "cavity" }, Object.values(this.walls));
     this.extras = svg("g");
+    this.canvas = html("canvas", { width, height });
     const viewBox = `-0.5 -0.5 ${width} ${height}`;
-    this.drawing = svg("svg", { viewBox }, Object.values(this.paths), this.extras);
+    this.drawing = svg("svg", { viewBox }, Object.values(this.layers), this.extras);
     this.caption = html("figcaption");
     figure.replaceChildren(this.canvas, this.drawing, this.caption);
   }
 
   paint(video) {
-    this.canvas.getContext("2d").drawImage(video, -this.#corner[0], -this.#corner[1]);
+    this.canvas.getContext("2d").drawImage(video, 0, 0);
   }
 
-  /** Show only the surroundings of some outlines. */
-  zoomTo(outlines) {
-    const [[left, width], [top, height]] = [0, 1].map((axis) => {
-      const values = outlines.flat().filter((_, index) => index % 2 === axis);
-      const [low, high] = [Math.min(...values), Math.max(...values)];
-      const margin = (axis ? 0.16 : 0.55) * (high - low) + 8;
-      return [Math.round(low - margin), Math.round(high - low + 2 * margin)];
-    });
-    this.#corner = [left, top];
-    Object.assign(this.canvas, { width, height });
-    this.drawing.setAttribute("viewBox", `${left - 0.5} ${top - 0.5} ${width} ${height}`);
-  }
-
-  overlay(frame, outline) {
-    for (const [name, path] of Object.entries(this.paths)) {
-      const polygons = name === "cavity" ? outline && [outline] : this.clip.overlays[name]?.[frame];
-      path.setAttribute("d", closedPath(polygons ?? []));
+  /** `outline` is x, y, x, y...; `runs` are the slices of its points that were seen and guessed. */
+  overlay(frame, outline, runs) {
+    for (const name of LAYERS) {
+      const shapes = this.clip.overlays[name]?.[frame] ?? [];
+      this.layers[name].setAttribute("d", path(shapes, name === "leaflets" ? "" : "Z"));
     }
-  }
-
-  /** The long axis, and then the disks. */
-  showDisks(lines = []) {
-    const drawn = lines.map(([x1, y1, x2, y2], index) =>
-      svg("line", { class: index ? "disk" : "axis", x1, y1, x2, y2 }),
-    );
-    this.extras.replaceChildren(...drawn);
+    for (const [name, wall] of Object.entries(this.walls)) {
+      const lines = outline
+        ? runs[name]?.map(([from, to]) => outline.slice(2 * from, 2 * to))
+        : [];
+      wall.setAttribute("d", path(lines ?? [[...outline.slice(-2), ...outline.slice(0, 2)]]));
+    }
   }
 }

@@ -1,17 +1,25 @@
-// The report: one clip, from the data inside the page.
+// A report is whole without scripts. This adds a player to each of its sheets.
 import { Cine } from "cine";
-import { $ } from "dom";
-import { listenToKeys, Panel } from "panel";
+import { $, $$ } from "dom";
+import { listenToKeys } from "keys";
+import { Panel } from "panel";
 
-const { clip, live } = JSON.parse($("#data").textContent);
-const bytes = Uint8Array.from(atob($("#cine").textContent), (each) => each.charCodeAt(0));
-try {
-  const cine = await Cine.open(new Blob([bytes], { type: "video/mp4" }), clip);
-  const panel = new Panel(clip, cine);
-  await panel.update(live);
-  listenToKeys(() => panel.keys);
+let active = null;
+
+async function start(sheet) {
+  const { clip, live } = JSON.parse($("[type='application/json']", sheet).textContent);
+  const text = atob($("[type='text/plain']", sheet).textContent);
+  const blob = new Blob([Uint8Array.from(text, (each) => each.charCodeAt(0))], { type: "video/mp4" });
+  const cine = await Cine.open(blob, clip, live.times_s);
+  const panel = new Panel(sheet, clip, live, cine);
+  await panel.start();
+  for (const name of ["pointerdown", "focusin"]) sheet.addEventListener(name, () => (active = panel));
   if (!matchMedia("(prefers-reduced-motion)").matches) cine.play();
-  document.body.dataset.ready = clip.clip_id;
-} catch (error) {
-  $("#reasons").textContent = `The report cannot be shown: ${error.message}.`;
+  return panel;
 }
+
+// A sheet whose cine cannot be played keeps its stills, and says so.
+const started = await Promise.allSettled($$(".sheet").map(start));
+active ??= started.find((each) => each.value)?.value;
+listenToKeys(() => active?.keys ?? {});
+document.body.dataset.ready = "";
