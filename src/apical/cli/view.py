@@ -10,6 +10,11 @@ def view(
     out: Annotated[Path, Argument(help="A folder that `apical analyze` wrote.")],
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page at once.")] = True,
+    reader: Annotated[str | None, Option(help="The name to record with each change.")] = None,
+    model: Annotated[
+        Path | None,
+        Option(help="The model that analysed the folder, for outlining a refused clip in full."),
+    ] = None,
 ) -> None:
     """Review and correct results in the browser, on this machine only."""
     import threading
@@ -22,4 +27,4 @@ def view(
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    serve(out, port, ready)
+    serve(out, port, ready, reader=(reader or "").strip() or None, model=model)

@@ -14,6 +14,7 @@ from apical.store.listing import Listing
 
 COLUMNS = [QUANTITIES[name] for name in ("edv_ml", "esv_ml", "strain_percent", "heart_rate_bpm")]
 """The values that follow EF in each row."""
+_DUPLICATE = "the same recording as another file of this study, which stands for it"
 _URGENCY = {"review": 0, "ok": 1}
 
 
@@ -22,9 +23,9 @@ class Group:
     """The files of one study, or those of none."""
 
     clips: list[dict[str, Any]] = field(default_factory=list)
-    """A row for each heart clip."""
-    others: dict[tuple[str, str], list[int]] = field(default_factory=lambda: defaultdict(list))
-    """The numbers of all other files, by status and reason."""
+    """A row for each measured clip."""
+    others: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """All other files by status and reason, as HTML: each one's number, linked if it has a page."""
 
 
 @dataclass
@@ -54,11 +55,11 @@ def overview(listing: Listing) -> Overview:
         if status not in MEASURED:
             found.reasons[status, row["reason"]] += 1
         if row["duplicate"]:
-            group.others["duplicate", "a copy of another file, counted once"].append(row["file"])
-        elif row["stored"]:
+            group.others["duplicate", _DUPLICATE].append(_linked_number(row))
+        elif status in MEASURED:
             group.clips.append(_clip_row(row))
         else:
-            group.others[status, row["reason"]].append(row["file"])
+            group.others[status, row["reason"]].append(_linked_number(row))
     for study, group in found.studies:
         used = study["clips_used"].split()
         for clip in group.clips:
@@ -86,6 +87,11 @@ def clip_page(clip: Mapping[str, Any]) -> str | None:
         return None
     name = "report.html" if clip["status"] in MEASURED else "preview.png"
     return f"clip-{clip['clip_id']}/{name}"
+
+
+def _linked_number(row: Mapping[str, Any]) -> str:
+    page = row["stored"] and clip_page(row)
+    return f'<a href="{escape(page)}">{row["file"]:d}</a>' if page else f"{row['file']:d}"
 
 
 def _study_row(study: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,12 +2,15 @@
 
 import base64
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
+from platformdirs import user_cache_path
 
 from apical import __version__
 from apical.core.errors import ApicalError
@@ -23,6 +26,19 @@ from apical.store.clip import StoredClip, open_clip
 from apical.store.listing import Listing
 
 WEB = Path(__file__).parent / "web"
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Spares each worker the compiling, which takes longer than a report. It may be unusable."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 def write_report(clip: StoredClip) -> None:
@@ -49,10 +65,10 @@ def write_study_report(out: Path, study: dict[str, Any]) -> None:
 
 def write_index(listing: Listing, compared: Sequence[Comparison]) -> None:
     """Write `index.html`. The agreement's bootstrapped intervals are left to its table."""
-    agreements = [
-        (each, agreement(*zip(*each.triples, strict=True), intervals=False))  # type: ignore[misc]
-        for each in compared
-    ]
+    agreements = []
+    for each in compared:
+        ours, theirs, _ = zip(*each.triples, strict=True)
+        agreements.append((each, agreement(ours, theirs, intervals=False)))
     template = templates().get_template("index.html")
     page = template.generate(
         found=overview.overview(listing), columns=overview.COLUMNS, agreements=agreements
@@ -66,7 +82,12 @@ def templates(*others: Path) -> jinja2.Environment:
     """The pages' templates, which escape all text. `others` are more folders to look in."""
     loader = jinja2.FileSystemLoader([WEB, *others])
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+        loader=loader,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=_CompiledTemplates(str(user_cache_path("apical", appauthor=False))),
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["number"] = sheet.number

@@ -53,7 +53,8 @@ def corrections_lock(out: Path) -> FileLock:
 def change_clip(folder: Path, shown: str | None, change: Callable[[StoredClip], Log]) -> StoredClip:
     """Save the log that `change` gives, unless the clip's stamp is no longer the one `shown`.
 
-    So nobody decides on outlines that another tab or a new analysis has since replaced.
+    So nobody decides on outlines that another tab or a new analysis has since replaced. Where
+    `change` gives the clip's own log back, nothing is saved.
     """
     with corrections_lock(folder.parent):
         clip = open_clip(folder)
@@ -62,5 +63,7 @@ def change_clip(folder: Path, shown: str | None, change: Callable[[StoredClip], 
                 "this clip was changed in another tab or analysed again; your change was not saved"
             )
         log = change(clip)
+        if log is clip.log:
+            return clip
         write_log(folder, log)
         return StoredClip(clip.result, log, layout.folder_stamp(folder))

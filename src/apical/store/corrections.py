@@ -15,7 +15,7 @@ from apical.io.atomic import write_json
 from apical.store.layout import CORRECTIONS, read_versioned
 
 FORMAT_VERSION = 2
-UNDO = "undo"
+UNDO, REDO = "undo", "redo"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,16 @@ class Log:
         """The latest step that has not been undone."""
         return next((s for s in self.steps[::-1] if not s.undone and s.action != UNDO), None)
 
+    @property
+    def redoable(self) -> Step | None:
+        """The latest undo that still stands, unless something new has been done since."""
+        for step in self.steps[::-1]:
+            if step.action not in (UNDO, REDO):
+                break
+            if step.action == UNDO and not step.undone:
+                return step
+        return None
+
     def after(self, action: str, corrections: Corrections, reader: str | None) -> "Log":
         """The log with one more step."""
         old, new = _as_json(self.corrections), _as_json(corrections)
@@ -52,11 +62,18 @@ class Log:
 
     def undone(self, reader: str | None) -> "Log":
         """The log with its latest step taken back."""
-        if (last := self.undoable) is None:
-            raise ApicalError("there is nothing to undo")
+        return self._reversed(self.undoable, UNDO, reader)
+
+    def redone(self, reader: str | None) -> "Log":
+        """The log with its latest undo taken back."""
+        return self._reversed(self.redoable, REDO, reader)
+
+    def _reversed(self, last: Step | None, action: str, reader: str | None) -> "Log":
+        if last is None:
+            raise ApicalError(f"there is nothing to {action}")
         steps = tuple(replace(step, undone=True) if step is last else step for step in self.steps)
         earlier = _parsed(_as_json(self.corrections) | last.before)
-        return replace(self, steps=steps).after(UNDO, earlier, reader)
+        return replace(self, steps=steps).after(action, earlier, reader)
 
 
 def read_log(folder: Path) -> Log:

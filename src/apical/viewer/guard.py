@@ -15,7 +15,7 @@ def guard(app: Flask, token: str, nonce: str) -> None:
     """
     policy = (
         f"default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'nonce-{nonce}'; "
-        "connect-src 'self'; media-src blob:; img-src data:; "
+        "connect-src 'self'; media-src blob:; img-src 'self' data:; "
         "base-uri 'none'; frame-ancestors 'none'"
     )
 

@@ -2,19 +2,39 @@
 
 async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
-    throw new Error("the viewer has stopped, so nothing was loaded or saved; start it again");
+    throw new Error("the viewer has stopped, so nothing is loaded or saved; start it again");
   });
   if (response.ok) return response;
   throw Object.assign(new Error(await response.text()), { stale: response.status === 409 });
 }
 
-export const listClips = async () => (await request("clips")).json();
+export async function get(address, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value);
+  return (await request(`${address}?${new URLSearchParams(given)}`)).json();
+}
 
-export const loadClip = async (id) => (await request(`clips/${id}`)).json();
+export async function post(address, body = {}) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" } };
+  return (await request(address, { ...options, body: JSON.stringify(body) })).json();
+}
 
-export const loadCine = async (id) => (await request(`clips/${id}/cine`)).blob();
+export const getCine = async (id) => (await request(`clips/${id}/cine.mp4`)).blob();
 
-export async function saveEdits(id, edits) {
-  const options = { method: "PUT", headers: { "Content-Type": "application/json" } };
-  return (await request(`clips/${id}/corrections`, { ...options, body: JSON.stringify(edits) })).json();
+/** Runs saves one after another, since each needs the stamp that the one before it returns. */
+export class Queue {
+  pending = 0;
+  /** Grows whenever a save starts or ends, so that an answer from before one can be told. */
+  epoch = 0;
+  settled = Promise.resolve();
+
+  add(save) {
+    const count = (change) => {
+      this.epoch += 1;
+      document.body.toggleAttribute("data-saving", (this.pending += change) > 0);
+    };
+    count(1);
+    const done = this.settled.then(save).finally(() => count(-1));
+    this.settled = done.catch(() => {});
+    return done;
+  }
 }

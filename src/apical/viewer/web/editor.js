@@ -1,95 +1,85 @@
-// Turn a person's actions on one clip into edits. The server does all the measuring.
-import { $, html } from "dom";
-import { showHandles } from "handles";
-import { History } from "history";
+// Turn a person's gestures on one clip into actions. The server checks and measures them all.
+import { $, nearest } from "dom";
+import { Handles } from "handles";
+import { prompt, say } from "page";
 import { askForScale } from "scale";
 
 export class Editor {
   #cancelScale = null;
+  /** While a beat is being added, the frames that have been chosen for it. */
+  #newBeat = null;
 
-  constructor(panel, edits, { say, onSaved, onError }) {
-    Object.assign(this, { panel, say });
-    const saved = (live) => {
-      this.show(live);
-      onSaved(live);
+  /** `act` is given an action's name and its fields, and resolves once that has been answered. */
+  constructor(panel, act) {
+    Object.assign(this, { panel, act });
+    const handles = new Handles(panel, (frame, points) => this.#redraw(frame, points));
+    panel.onFrame = () => {
+      if (!this.#cancelScale) handles.show();
+      $("[data-action=reset_outline]").disabled = !panel.live.redrawn.includes(panel.cine.shown);
     };
-    const failed = (error) => {
-      this.show(panel.live);
-      onError(error);
-    };
-    this.history = new History(panel.clip.clip_id, edits, saved, failed);
-    panel.onFrame = () => this.#showHandles();
-    panel.volume.onMarkMoved = (index, phase, frame) => this.#changeBeat(index, { [phase]: frame });
-    panel.beatControl = (beat, index) => this.#beatBox(beat, index);
-    $("#view").onchange = ({ target }) => this.history.apply(() => ({ view: target.value }));
-  }
-
-  show(live) {
-    $("#view").value = live.view ?? "";
-    $("#undo").disabled = !this.history.canUndo;
-    return this.panel.update(live);
-  }
-
-  decide(decision) {
-    return this.history.apply(() => ({ decision }));
-  }
-
-  /** Move the nearest ED or ES to the frame on show. */
-  moveHere(phase) {
-    const { frame } = this.panel.cine;
-    const [nearest] = this.panel.marks
-      .filter((mark) => mark.phase === phase)
-      .sort((one, other) => Math.abs(one.frame - frame) - Math.abs(other.frame - frame));
-    this.panel.cine.seek(frame);
-    this.#changeBeat(nearest.index, { [phase]: frame });
-  }
-
-  setScale() {
-    if (this.#cancelScale) return this.cancel();
-    const { picture, clip } = this.panel;
-    const where = clip.ruler.length ? "two of the ruler's marks" : "two points a known distance apart";
-    this.say(`Click ${where}. Escape cancels.`);
-    this.#cancelScale = askForScale(picture, clip.ruler, (ruler) => {
-      this.#cancelScale = null;
-      this.say("");
-      this.#showHandles();
-      if (ruler) this.history.apply(() => ({ ruler }));
+    panel.onMarkMoved = (beat, phase, frame) => act("move_beat", { beat, phase, frame });
+    panel.sheet.addEventListener("change", ({ target }) => {
+      const row = target.closest("tr[data-beat]");
+      if (row) act("count_beat", { beat: +row.dataset.beat, counts: target.checked });
     });
   }
 
+  actions = {
+    ed_here: () => this.#markHere("ed_frame"),
+    es_here: () => this.#markHere("es_frame"),
+    add_beat: () => this.#startBeat({}),
+    set_scale: () => this.#setScale(),
+    reset_outline: () => this.act("reset_outline", { frame: this.panel.cine.shown }),
+  };
+
+  /** Stop setting the scale or adding a beat. */
   cancel() {
     this.#cancelScale?.();
+    this.#newBeat = null;
+    prompt();
   }
 
-  #showHandles() {
-    if (this.#cancelScale) return;
-    const { picture, cine } = this.panel;
+  /** The outline stays as drawn until it is answered, so that a further drag builds on it. */
+  async #redraw(frame, points) {
+    const { drafts } = this.panel;
+    const draft = points.flat();
+    drafts.set(frame, draft);
+    await this.act("redraw", { frame, points });
+    if (drafts.get(frame) === draft) drafts.delete(frame);
+    this.panel.redraw();
+  }
+
+  /** Make the frame on show the new beat's ED or ES, or else move the nearest one to it. */
+  #markHere(phase) {
+    const { cine, marks } = this.panel;
     const { frame } = cine;
-    const outline = this.panel.outline(frame);
-    if (cine.playing || !outline) return picture.extras.replaceChildren();
-    showHandles(picture, frame, outline, (points) =>
-      this.history.apply(({ outlines }) => ({ outlines: { ...outlines, [frame]: points } })),
-    );
+    if (cine.playing) {
+      cine.seek(frame);
+      return say("Paused. Go to the right frame, and press that again.");
+    }
+    if (this.#newBeat || !marks.length) return this.#startBeat({ ...this.#newBeat, [phase]: frame });
+    const alike = marks.filter((mark) => mark.phase === phase);
+    const { beat } = nearest(alike, (mark) => Math.abs(mark.frame - frame));
+    this.act("move_beat", { beat: beat.id, phase, frame });
   }
 
-  #beatBox(beat, index) {
-    return html("input", {
-      type: "checkbox",
-      checked: !beat.excluded,
-      "aria-label": `Count beat ${index + 1}`,
-      onchange: ({ target }) =>
-        this.#changeBeat(index, { excluded: target.checked ? null : "left out in review" }),
+  #startBeat(frames) {
+    this.cancel();
+    if ("ed_frame" in frames && "es_frame" in frames) return this.act("add_beat", frames);
+    this.#newBeat = frames;
+    const [name, key] = "ed_frame" in frames ? ["ES", "S"] : ["ED", "D"];
+    prompt(`Go to the new beat's ${name}, and press ${key} or “${name} here”. Escape cancels.`);
+  }
+
+  #setScale() {
+    const wasSetting = this.#cancelScale;
+    this.cancel();
+    if (wasSetting) return;
+    this.#cancelScale = askForScale(this.panel, (scale) => {
+      this.#cancelScale = null;
+      prompt();
+      this.panel.redraw();
+      if (scale) this.act("set_scale", scale);
     });
-  }
-
-  #changeBeat(changed, fields) {
-    this.history.apply(() => ({
-      beats: this.panel.live.measurement.beats.map(({ ed_frame, es_frame, excluded }, index) => ({
-        ed_frame,
-        es_frame,
-        excluded,
-        ...(index === changed && fields),
-      })),
-    }));
   }
 }

@@ -1,27 +1,62 @@
-// Set the scale from two points and their true distance.
-import { $, pointIn, svg } from "dom";
+// Set the scale from two points and their true distance. The server says what it would give.
+import { post } from "api";
+import { $, html, nearest, pointIn, svg } from "dom";
+import { prompt } from "page";
 
-const SNAP = 6;
+const SNAP = 7;
 
-/** Show the ruler's marks, and wait for two clicks. `onDone` is given the ruler, or null. */
-export function askForScale(picture, marks, onDone) {
+/** Wait for two clicks and a distance. `onDone` is given both, or null. Returns a way to cancel. */
+export function askForScale({ picture, clip }, onDone) {
+  const { ruler: marks } = clip;
   const points = [];
-  const dialog = $("#distance-dialog");
+  const [dialog, distance] = [$("#scale-dialog"), $("#distance")];
   const dot = ([cx, cy], kind) => svg("circle", { class: kind, cx, cy, r: 2.5 });
-  const finish = (ruler) => {
+  const asked = () => ({ points, distance_cm: distance.valueAsNumber });
+  const finish = (scale) => {
     picture.drawing.onclick = dialog.onclose = null;
-    onDone(ruler);
+    dialog.close();
+    onDone(scale);
   };
+  const where = marks.length
+    ? "two of the ruler's marks, drawn at the right,"
+    : "two points a known distance apart; no ruler was found.";
+  prompt(`Click ${where}${marks.length ? " or any two points a known distance apart." : ""} Escape cancels.`);
   picture.extras.replaceChildren(...marks.map((mark) => dot(mark, "ruler-mark")));
   picture.drawing.onclick = (event) => {
     const [x, y] = pointIn(picture.drawing, event);
-    points.push(marks.find((mark) => Math.hypot(mark[0] - x, mark[1] - y) < SNAP) ?? [x, y]);
+    const away = (mark) => Math.hypot(mark[0] - x, mark[1] - y);
+    const mark = nearest(marks, away);
+    points.push(mark && away(mark) < SNAP ? mark : [x, y]);
     picture.extras.append(dot(points.at(-1), "ruler-point"));
     if (points.length < 2) return;
-    dialog.returnValue = "";
+    const [first, second] = points.map((point) => marks.indexOf(point));
+    $("#scale-span").textContent =
+      first < 0 || second < 0
+        ? "Give the distance as the original picture shows it."
+        : `Gaps between these two marks: ${Math.abs(second - first)}. Rulers differ, ` +
+          "so read the distance from the numbers on the original picture.";
+    dialog.returnValue = distance.value = "";
+    showOutcome({});
     dialog.showModal();
   };
-  dialog.onclose = () =>
-    finish(dialog.returnValue ? { points, distance_mm: 10 * $("#distance").valueAsNumber } : null);
+  distance.oninput = async () => {
+    const typed = distance.value;
+    showOutcome({});
+    if (!distance.validity.valid) return;
+    const outcome = await post(`clips/${clip.clip_id}/scale`, asked()).catch((error) => ({
+      doubts: [error.message],
+    }));
+    if (typed === distance.value) showOutcome(outcome);
+  };
+  dialog.onclose = () => finish(dialog.returnValue ? asked() : null);
   return () => finish(null);
+}
+
+/** A scale can be saved only once its outcome is on show. */
+function showOutcome({ values = [], doubts = [] }) {
+  const line = ([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
+  $("#scale-values").replaceChildren(...values.map(line));
+  $("#scale-doubts").replaceChildren(...doubts.map((text) => html("li", { class: "reason" }, text)));
+  $("#save-scale").disabled = !values.length;
+  $("#save-scale").textContent = values.length && doubts.length ? "Save anyway" : "Save";
 }

@@ -1,70 +1,111 @@
-// The clips, most doubtful first. Only the rows in sight exist, so its length does not matter.
-import { $, html, shown } from "dom";
+// The studies, most doubtful first. Only the rows in sight exist, so its length does not matter.
+import { get } from "api";
+import { $, html } from "dom";
+import { keepingFocus } from "page";
 
-const ROW_HEIGHT = 46;
+const ROW_HEIGHT = 48;
+
+const byRank = (one, other) => one.map((each, at) => each - other[at]).find(Boolean) ?? 0;
 
 export class Worklist {
+  studies = [];
   current = null;
+  #version = null;
+  #asked = 0;
+  /** A study that has been opened keeps its place, so that the list does not jump under a reader. */
+  #held = new Map();
 
-  constructor(clips, onChoose) {
-    Object.assign(this, { clips, onChoose });
+  constructor() {
     $("#worklist").onscroll = () => this.#draw();
     addEventListener("resize", () => this.#draw());
-    $("#filter").onchange = () => {
-      this.#filter();
-      if (this.listed.length) onChoose(this.listed[0].clip_id);
-    };
-    this.#filter();
   }
 
-  /** The id of the clip that lies some rows from the current one. */
+  /**
+   * Follow the server. The open study stays listed when it no longer passes the filter, unless
+   * the list is made `afresh`. Resolves to false if a later call has overtaken this one.
+   */
+  async refresh(afresh = false) {
+    const asked = ++this.#asked;
+    const answer = await get("studies", {
+      filter: $("#filter").value,
+      search: $("#search").value,
+      keep: !afresh && this.current,
+      version: !afresh && this.#version,
+    });
+    if (asked !== this.#asked) return false;
+    $("#unwritten").textContent = answer.unwritten
+      ? `Your corrections are saved, but the tables lag behind: ${answer.unwritten}. Apical keeps trying.`
+      : "";
+    this.#version = answer.version;
+    if (!answer.studies) return true;
+    if (afresh) this.#held.clear();
+    const rank = (study) => this.#held.get(study.id) ?? study.rank;
+    const wasListed = this.#position >= 0;
+    this.studies = answer.studies.sort((one, other) => byRank(rank(one), rank(other)));
+    const [decided, total] = [answer.decided, answer.total].map((n) => n.toLocaleString("en"));
+    $("#progress").textContent = `${decided} of ${total} decided`;
+    Object.assign($("#bar"), { max: answer.total || 1, value: answer.decided });
+    $("#rows").style.height = `${this.studies.length * ROW_HEIGHT}px`;
+    if (afresh || !wasListed) this.select(this.current);
+    else this.#draw();
+    return true;
+  }
+
+  get hasCurrent() {
+    return this.#position >= 0;
+  }
+
+  /** The study that lies some rows from the current one. */
   neighbour(rows) {
-    return this.listed[this.#position + rows]?.clip_id;
+    return this.studies[this.#position + rows];
+  }
+
+  /** The next study that is still to be decided, going round to the top. */
+  get nextUndecided() {
+    const { studies } = this;
+    const others = [...studies.slice(this.#position + 1), ...studies.slice(0, Math.max(0, this.#position))];
+    return others.find((study) => study.progress === "undecided");
   }
 
   select(id) {
     this.current = id;
-    const [list, top] = [$("#worklist"), Math.max(0, this.#position) * ROW_HEIGHT];
-    list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
-    this.#draw();
-  }
-
-  /** A row keeps its place when it changes, so that the list does not jump during a review. */
-  update(id, { status, view, decision, reasons, measurement }) {
-    const fields = { status, view, decision, reason: reasons.join("; ") };
-    const clip = this.clips.find((each) => each.clip_id === id);
-    Object.assign(clip ?? {}, fields, { ef_percent: measurement.ef_percent });
+    if (this.hasCurrent) {
+      if (!this.#held.has(id)) this.#held.set(id, this.neighbour(0).rank);
+      const [list, top] = [$("#worklist"), this.#position * ROW_HEIGHT];
+      list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
+    }
     this.#draw();
   }
 
   get #position() {
-    return this.listed.findIndex((clip) => clip.clip_id === this.current);
-  }
-
-  #filter() {
-    const wanted = $("#filter").value;
-    this.listed = this.clips.filter(({ status, decision }) =>
-      ["all", status, decision ?? "undecided"].includes(wanted),
-    );
-    $("#count").textContent = this.listed.length.toLocaleString("en");
-    $("#rows").style.height = `${this.listed.length * ROW_HEIGHT}px`;
-    this.#draw();
+    return this.studies.findIndex((study) => study.id === this.current);
   }
 
   #draw() {
-    const first = Math.floor($("#worklist").scrollTop / ROW_HEIGHT);
-    const inSight = this.listed.slice(first, first + innerHeight / ROW_HEIGHT + 2);
+    const first = Math.max(0, Math.floor($("#worklist").scrollTop / ROW_HEIGHT) - 2);
+    const inSight = this.studies.slice(first, first + innerHeight / ROW_HEIGHT + 5);
+    const rows = inSight.map((study) => this.#row(study));
     $("#rows").style.paddingTop = `${first * ROW_HEIGHT}px`;
-    $("#rows").replaceChildren(...inSight.map((clip) => this.#row(clip)));
+    // Replacing a row between a press and its release would swallow the click.
+    if ($("#rows").innerHTML === rows.map((row) => row.outerHTML).join("")) return;
+    keepingFocus(() => $("#rows").replaceChildren(...rows));
   }
 
-  #row({ clip_id, status, reason, view, ef_percent, decision }) {
-    return html(
-      "li",
-      { "aria-current": clip_id === this.current, title: reason, onclick: () => this.onChoose(clip_id) },
-      html("b", {}, `${view ?? "Clip"} · EF ${shown(ef_percent)}`),
-      html("span", { class: `status ${status}` }, decision ?? status),
-      html("small", {}, `${clip_id.slice(0, 6)} ${reason}`),
+  #row({ id, name, status, progress, text, clip }) {
+    const link = html(
+      "a",
+      {
+        id: `study-${id}`,
+        href: `#clip=${clip}&study=${id}`,
+        title: `${name}: ${text}`,
+        "data-open": clip,
+        "data-study": id,
+        "aria-current": id === this.current,
+      },
+      html("b", {}, name),
+      html("span", { class: `status ${status}` }, progress === "decided" ? `✓ ${status}` : status),
+      html("small", {}, progress === "decided" ? `Decided · ${text}` : text),
     );
+    return html("li", {}, link);
   }
 }
