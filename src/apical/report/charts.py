@@ -69,7 +69,7 @@ def _clock(tracing: Tracing) -> Array:
 def _chart(name: str, curve: curves.Curve, names: list[str], along: Array) -> Chart:
     series = np.atleast_2d(curve.values.T)
     known = series[np.isfinite(series)]
-    room = _MARGIN * (float(np.ptp(known)) or 1)
+    room = _MARGIN * (float(np.ptp(known)) or 10)
     low, high = float(known.min()) - room, float(known.max()) + room
     heights = (100 * (high - series.astype(float)) / (high - low)).round(1)
     ticks = [

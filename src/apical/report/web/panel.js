@@ -163,7 +163,7 @@ export class Panel {
         }
         $("figcaption", figure).textContent =
           `${PHASES[phase]} · beat ${live.beats.indexOf(beat) + 1} · frame ${frame}` +
-          (live.redrawn.includes(frame) ? " · redrawn" : "");
+          (live.redrawn.includes(frame) ? " ▲" : "");
       });
     });
     await Promise.all(shown);

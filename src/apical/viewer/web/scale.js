@@ -17,10 +17,8 @@ export function askForScale({ picture, clip }, onDone) {
     dialog.close();
     onDone(scale);
   };
-  const where = marks.length
-    ? "two of the ruler's marks, drawn at the right,"
-    : "two points a known distance apart; no ruler was found.";
-  prompt(`Click ${where}${marks.length ? " or any two points a known distance apart." : ""} Escape cancels.`);
+  const ruler = marks.length ? "The ruler's marks are drawn at the right." : "No ruler was found.";
+  prompt(`${ruler} Click two points whose distance you know. Escape cancels.`);
   picture.extras.replaceChildren(...marks.map((mark) => dot(mark, "ruler-mark")));
   picture.drawing.onclick = (event) => {
     const [x, y] = pointIn(picture.drawing, event);

@@ -50,6 +50,8 @@ export class Session {
 
   #showControls() {
     for (const control of $$("[data-needs]")) control.hidden = !this.can(control.dataset.needs);
+    // Accept keeps its place, or Reject would slide under a pointer that was aimed at it.
+    $("[data-action=accept]").disabled = !this.can("accept");
     $("#view").value = this.answer.live.view ?? "";
   }
 }

@@ -47,6 +47,13 @@ async function open(clip, study, how = "pushState") {
   document.body.dataset.ready = clip;
 }
 
+/** Go somewhere at the reader's own wish, where the last message no longer applies. */
+function go(clip, study = place.study) {
+  if (!clip) return;
+  say("");
+  open(clip, study);
+}
+
 const openStudy = (study, how) => study && open(study.clip, study.id, how);
 
 const askContext = () => get(`clips/${place.clip}/context`, { study: place.study });
@@ -97,6 +104,7 @@ async function followAddress() {
 /** List afresh. What is open must be listed, so the first study takes the place of any other. */
 async function relist(how = "pushState") {
   sessionStorage.search = $("#search").value;
+  say("");
   while (!(await worklist.refresh(true)));
   if (worklist.hasCurrent && place.clip) return writeAddress("replaceState");
   await (openStudy(worklist.studies[0], how) ?? open(undefined, undefined, how));
@@ -206,8 +214,12 @@ async function follow() {
 
 function stepClip(by) {
   const clips = context?.study?.clips ?? [];
-  const next = clips[clips.indexOf(place.clip) + by];
-  if (next) open(next, place.study);
+  go(clips[clips.indexOf(place.clip) + by]);
+}
+
+function stepStudy(by) {
+  const study = worklist.neighbour(by);
+  go(study?.clip, study?.id);
 }
 
 const actions = {
@@ -223,7 +235,7 @@ const actions = {
   outline: outlineInFull,
 };
 const run = (name, control) => (actions[name] ?? session?.editor?.actions[name])?.(control);
-const [next, previous] = [1, -1].map((rows) => () => openStudy(worklist.neighbour(rows)));
+const [next, previous] = [1, -1].map((by) => () => stepStudy(by));
 const keys = {
   a: actions.accept,
   r: actions.reject,
@@ -252,7 +264,7 @@ addEventListener("click", (event) => {
   if (button) run(button.dataset.action, button);
   if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  open(link.dataset.open, link.dataset.study ?? place.study);
+  go(link.dataset.open, link.dataset.study);
 });
 addEventListener("popstate", reporting(followAddress));
 addEventListener("resize", () => session?.panel?.redraw());

@@ -103,8 +103,8 @@ export class Worklist {
         "aria-current": id === this.current,
       },
       html("b", {}, name),
-      html("span", { class: `status ${status}` }, progress === "decided" ? `✓ ${status}` : status),
-      html("small", {}, progress === "decided" ? `Decided · ${text}` : text),
+      html("span", { class: `status ${status}` }, progress === "decided" ? `decided: ${status}` : status),
+      html("small", {}, text),
     );
     return html("li", {}, link);
   }
