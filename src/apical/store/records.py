@@ -15,6 +15,7 @@ def record_of(clip: StoredClip) -> Record:
     seen, corrections, now = clip.result.observation, clip.log.corrections, clip.assessment
     row: dict[str, Any] = {
         **now.cells(),
+        **({} if now.reported else {"notes": ""}),
         "frames": seen.frames or None,
         "decision": corrections.decision,
         "counts": corrections.counts,

@@ -20,13 +20,12 @@ class ViewNetwork(nn.Module):
 
     def __init__(self, segmenter: OSA) -> None:
         super().__init__()
-        self.encoder = segmenter.encoder.eval()
+        self.encoder = segmenter.encoder.eval().requires_grad_(False)
         size = segmenter.preprocessing
         self._grid = (size.rows // STATE_STRIDE // 2, size.cols // STATE_STRIDE // 2)
         count = self._grid[0] * self._grid[1] * sum(self.encoder.widths[2:])
-        self.head = nn.Linear(count, 2 * len(VIEW_CLASSES))
+        self.classifier = nn.Linear(count, 2 * len(VIEW_CLASSES))
 
-    @torch.no_grad()
     def features(self, images: Tensor) -> Tensor:
         """(image, feature) for uint8 images."""
         *_, finer, deepest = self.encoder((images[:, None].float() - 96) / 64)
@@ -36,16 +35,16 @@ class ViewNetwork(nn.Module):
 
     def classify(self, features: Tensor) -> Tensor:
         """Log-probabilities (image, look, class), as a wide look and as a close one."""
-        return torch.as_tensor(self.head(features)).unflatten(1, (2, -1)).log_softmax(2)
+        return torch.as_tensor(self.classifier(features)).unflatten(1, (2, -1)).log_softmax(2)
 
     def fit(self, features: Tensor, looks: Tensor, classes: Tensor) -> None:
         """Train the classifier afresh on each picture's features, look and class."""
         torch.manual_seed(0)
         mean, spread = features[::7].float().mean(0), features[::7].float().std(0)
         spread += 0.2 * spread.mean()
-        for parameter in self.head.parameters():
+        for parameter in self.classifier.parameters():
             nn.init.zeros_(parameter)
-        optimiser = torch.optim.AdamW(self.head.parameters(), weight_decay=2.0, fused=True)
+        optimiser = torch.optim.AdamW(self.classifier.parameters(), weight_decay=2.0, fused=True)
         for step in range(_STEPS):
             optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 50, 1 - step / _STEPS) / 2
             batch = torch.randint(len(features), (_BATCH,))
@@ -55,5 +54,5 @@ class ViewNetwork(nn.Module):
             F.cross_entropy(chosen, classes[batch], label_smoothing=0.01).backward()
             optimiser.step()
         with torch.no_grad():
-            self.head.weight.div_(spread)
-            self.head.bias.sub_(self.head.weight @ mean)
+            self.classifier.weight.div_(spread)
+            self.classifier.bias.sub_(self.classifier.weight @ mean)

@@ -59,7 +59,7 @@ def train_views(
 
     network = ViewNetwork(load_network(folder))
     drawn = _drawn(hearts, trainable, Framing(card.preprocessing), pictures)
-    features = torch.empty(pictures, network.head.in_features, dtype=torch.bfloat16)
+    features = torch.empty(pictures, network.classifier.in_features, dtype=torch.bfloat16)
     classes: list[int] = []
     sources: list[str] = []
     for start in range(0, pictures, _CHUNK):

@@ -44,6 +44,8 @@ class Survey:
     sector: Array
     crop: Crop
     scores: Array
+    four_chamber_odds: float
+    """The segmenter's own log-odds for a four- over a two-chamber view."""
     heart: Box | None
     pixel: Spacing
 
@@ -77,10 +79,11 @@ def survey(clip: Clip, among: Array, model: Model) -> Survey:
     poses = model.run(flipped).pose.reshape(2, 2, len(few), -1).mean(2)
     apex_down = poses[..., 2].sum(1).argmin()
     crop = crops[2 * apex_down + poses[apex_down, :, 3].argmin()]
-    scores = model.run(np.ascontiguousarray(crop.upright(images))).scores
+    scores, _, pose, *_ = model.run(np.ascontiguousarray(crop.upright(images)))
     drop_islands(scores)
     heart = _heart_box(crop.upright(scores), box)
-    return Survey(chosen, sector, crop, scores, heart, clip.pixel_size)
+    odds = float(np.mean(pose[:, 0] - pose[:, 1]))
+    return Survey(chosen, sector, crop, scores, odds, heart, clip.pixel_size)
 
 
 def _wide_box(sector: Array, pixel: Spacing, settings: Preprocessing) -> Box:

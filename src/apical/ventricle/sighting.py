@@ -13,6 +13,7 @@ from apical.ventricle.looks import Look, Survey, survey
 from apical.ventricle.model import Model
 
 _FRAMES_A_SAMPLE, _FEWEST_SAMPLES, _MOST_SAMPLES = 16, 5, 96
+_MOST_VOTE = 2.0
 _CHANGE_COST, _MOST_EVIDENCE = 5.0, 3.0
 """In log-odds: a change of view must be paid for, and one sample cannot pay for it alone."""
 
@@ -32,8 +33,15 @@ class Sighting:
 
     @property
     def view_odds(self) -> Array:
-        """The probability of each class for the clip."""
-        return _normalised(self.samples.mean(0))
+        """The probability of each class for the clip.
+
+        Between A4C and A2C the segmenter has a vote too, but only enough to settle a close call.
+        """
+        odds = _normalised(self.samples.mean(0))
+        vote = np.clip(self.survey.four_chamber_odds, -_MOST_VOTE, _MOST_VOTE)
+        two = slice(views.OUTFLOW)
+        odds[two] = odds[two].sum() * _normalised(self.samples.mean(0)[two] + (vote, 0))
+        return odds
 
     @property
     def best_apical_odds(self) -> float:
