@@ -41,8 +41,8 @@ def sizes(bench: Bench) -> Iterator[str]:
             )
             times = count / bench.echonet_fps / seconds
             yield (
-                f"{cols}x{rows}x{count} {path.suffix}: {seconds:.1f} s, {times:.1f} times the EchoNet "
-                f"segmenter's speed, {megabytes:.0f} MB"
+                f"{cols}x{rows}x{count} {path.suffix}: {seconds:.1f} s, {times:.1f} times "
+                f"the EchoNet segmenter's speed, {megabytes:.0f} MB"
             )
 
 

@@ -61,8 +61,8 @@ def studies(bench: Bench) -> Iterator[str]:
             (path := export / instance.decode()).write_bytes(content.replace(b"8888888", instance))
             zipped.write(path, path.name)
     for name, source in (("a folder", export), ("a zip archive", archive)):
-        seconds = bench.analyze(source).seconds
-        yield f"{name}: {seconds / _STUDIES:.1f} s a study, {3600 * _STUDIES / seconds:.0f} studies an hour"
+        seconds = bench.analyze(source).seconds / _STUDIES
+        yield f"{name}: {seconds:.1f} s a study, {3600 / seconds:.0f} studies an hour"
 
 
 def other_view(bench: Bench) -> Iterator[str]:
@@ -80,7 +80,8 @@ def other_view(bench: Bench) -> Iterator[str]:
             )
             for names in (_OTHER_VIEWS, _APICAL_VIEWS)
         ]
-        yield f"{form}: {seconds[0]:.2f} s against {seconds[1]:.2f} s, {seconds[0] / seconds[1]:.2f}"
+        other, apical_s = seconds
+        yield f"{form}: {other:.2f} s against {apical_s:.2f} s, {other / apical_s:.2f}"
 
 
 def _loop(bench: Bench, name: str) -> Array:

@@ -23,7 +23,7 @@ def segment(bench: Bench) -> Iterator[str]:
 
 
 def rnmf(bench: Bench) -> Iterator[str]:
-    """Algorithm 1 and the whole valve method, against the textbook loop. Ours is the best of three."""
+    """Algorithm 1, as the best of three, and the whole valve method, against the textbook loop."""
     clip = apical.read(bench.clip("a4c_sonosite.mp4"))
     X, started = sector_matrix(clip), time.perf_counter()
     factors = textbook_rnmf(X)

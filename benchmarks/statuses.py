@@ -45,7 +45,8 @@ def loops(bench: Bench) -> Iterator[str]:
             statuses[found[0].status] += 1
             efs.append([each.ef_percent or np.nan for each in found])
         moves = np.nanmax(efs, 1) - np.nanmin(efs, 1)
+        spread = np.nanstd(np.array(efs)[:, 0], ddof=1)
         yield (
-            f"{name}: {dict(statuses)}; SD between loops {np.nanstd(np.array(efs)[:, 0], ddof=1):.1f}; "
-            f"EF moves with the start by {np.median(moves):.1f} in the median, {moves.max():.1f} at most"
+            f"{name}: {dict(statuses)}; SD between loops {spread:.1f}; "
+            f"the start moves EF by {np.median(moves):.1f} (median), {moves.max():.1f} at most"
         )

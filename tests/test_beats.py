@@ -12,7 +12,7 @@ from apical.measure.rhythm import beat_rates, irregularity
 
 
 def one_beat(phase):
-    """The volume through a beat from its R wave: contraction, filling, a rest and the atrial kick."""
+    """The volume through a beat from its R wave: contraction, filling, rest and atrial kick."""
     return np.interp(
         phase, [0, 0.06, 0.25, 0.38, 0.45, 0.65, 0.85, 1], [100, 98, 55, 40, 42, 84, 87, 100]
     )

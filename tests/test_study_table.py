@@ -96,10 +96,7 @@ def test_the_folder_remembers_its_manifest_and_reports_until_told(analysed, resu
     done = command("analyze", export, "-o", results)
     after = table(results / "studies.csv")
     assert "0 analysed" in done.stdout and "patient_id" not in after[0]
-    assert all(
-        now.items() <= then.items()
-        for now, then in zip(after, [r for r in before if r["ef_percent"]], strict=True)
-    )
+    assert all(now.items() <= then.items() for now, then in zip(after, before, strict=True))
     assert len(list((results / "dicom-sr").glob("*.dcm"))) == 4
     command("analyze", export, "-o", results, "--no-manifest", "--no-dicom-sr")
     assert {row["study"] for row in table(results / "studies.csv")} == {""}
@@ -192,3 +189,19 @@ def test_a_copy_of_a_recording_is_not_the_second_plane(demo, tmp_path):
     command("analyze", "-o", tmp_path / "out", "--manifest", tmp_path / "list.csv")
     (row,) = table(tmp_path / "out" / "studies.csv")
     assert (row["status"], row["method"]) == ("review", "single-plane A4C")
+
+
+def test_a_listed_folder_that_arrives_later_takes_its_rows_place(demo, tmp_path):
+    files.write_dicom(tmp_path / "in" / "one" / "a", demo.frames[:1])
+    (tmp_path / "list.csv").write_text("file,study,arm\nin/one,V1,x\nin/two,V2,y\n")
+    words = ("analyze", tmp_path / "in", "-o", tmp_path / "out")
+    command(*words, "--manifest", tmp_path / "list.csv", status=1)
+    assert by_name(tmp_path / "out")["two"]["status"] == "failed"
+    files.write_dicom(tmp_path / "in" / "two" / "b", demo.frames)
+    command(*words)
+    assert list(by_name(tmp_path / "out")) == ["a", "b"]
+    rows = table(tmp_path / "out" / "studies.csv")
+    assert [(row["study"], row["arm"], row["status"]) for row in rows] == [
+        ("V1", "x", "refused"),
+        ("V2", "y", "ok"),
+    ]

@@ -109,7 +109,8 @@ def test_views_are_learned_and_scored_on_sources_that_were_left_out(camus, demo,
     for name, frames in clips.items():
         files.write_video(tmp_path / name, frames)
     (tmp_path / "views.csv").write_text(
-        "file,view,licence,origin\na.mp4,4CH,CC BY-SA 3.0,one\nb.mp4,lung,MIT,two\nc.mp4,lung,MIT,three"
+        "file,view,licence,origin\na.mp4,4CH,CC BY-SA 3.0,one\n"
+        "b.mp4,lung,MIT,two\nc.mp4,lung,MIT,three"
     )
     model = shutil.copytree(BUNDLED, tmp_path / "model")
     said = command("train-views", camus, tmp_path / "views.csv", "--model", model, "--pictures=256")

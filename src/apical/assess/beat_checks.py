@@ -61,7 +61,7 @@ def check_rhythm(seen: Observation, automatic: Automatic, tracing: Tracing) -> I
 
 
 def check_frames(seen: Observation, automatic: Automatic, tracing: Tracing) -> Iterator[Finding]:
-    """Are ED and ES the true extremes? A person may have settled that, or unsettled it."""
+    """Doubts that ED and ES are the true extremes, whether Apical or a person chose them."""
     known = {tuple(span.frames) for span in automatic.rhythm.spans}
     if automatic.rhythm.cut_short and any(tuple(s.frames) in known for s in tracing.kept):
         yield found("cut_short")

@@ -15,6 +15,7 @@ from apical.core.observation import Observation
 from apical.core.settings import View
 from apical.measure import interval
 from apical.measure.quantities import Heart, values_of
+from apical.measure.rhythm import beat_gaps
 from apical.measure.sizes import Sizes
 from apical.measure.summary import measure
 from apical.measure.walls import hidden_by_segment
@@ -40,7 +41,8 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
     )
     tracing, scale = plausibility.with_plausible_scale(tracing)
     measurement, sizes = measure(tracing, None if timing else rate)
-    measurement, sizes = _with_earlier_atrium(seen, tracing, measurement, sizes)
+    if seen.from_format_1 and sizes:
+        measurement, sizes = _as_in_format_1(seen, tracing, measurement, sizes)
     confidence = None
     if seen.confidence is not None:
         confidence = float(np.median(seen.confidence[automatic.in_view]))
@@ -108,16 +110,22 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     )
 
 
-def _with_earlier_atrium(
-    seen: Observation, tracing: Tracing, measurement: Measurement, sizes: Sizes | None
-) -> tuple[Measurement, Sizes | None]:
-    """Format 1 stored the atrium's disks at ES, and no outlines to measure them from."""
-    if seen.earlier_atrium is None or sizes is None:
-        return measurement, sizes
-    at_es = seen.earlier_atrium * tracing.pixel[0] / seen.pixel[0]
-    sizes = replace(sizes, atrium=np.stack([at_es * np.nan, at_es]))
-    values = values_of(Heart((sizes,), tracing.calibrated, measurement.heart_rate_bpm))
-    return replace(measurement, values=values), sizes
+def _as_in_format_1(
+    seen: Observation, tracing: Tracing, measurement: Measurement, sizes: Sizes
+) -> tuple[Measurement, Sizes]:
+    """Keep the two values that a result of format 1 got by other means.
+
+    It stored the atrium's disks at ES and no outlines. Its beat finder could miss a beat, so its
+    heart rate leaves out gaps of about double the usual one.
+    """
+    if seen.earlier_atrium is not None:
+        at_es = seen.earlier_atrium * tracing.pixel[0] / seen.pixel[0]
+        sizes = replace(sizes, atrium=np.stack([at_es * np.nan, at_es]))
+    rate = measurement.heart_rate_bpm
+    if rate and tracing.times_s is not None:
+        gaps = beat_gaps(tracing.spans, tracing.times_s)
+        rate = float(60 / gaps[gaps < 1.7 * np.nanmedian(gaps)].mean())
+    return replace(measurement, values=values_of(Heart((sizes,), tracing.calibrated, rate))), sizes
 
 
 def _unsettled(

@@ -12,7 +12,10 @@ from apical.measure.sizes import Sizes
 
 @dataclass(frozen=True, eq=False)
 class Contribution:
-    """Small enough to keep in the ledger, so that a study is combined without opening its clips."""
+    """A clip's dimensions and standing, in the form that its study needs.
+
+    It is small enough to keep in the ledger, so that a study is combined without opening its clips.
+    """
 
     clip_id: str
     view: View
@@ -60,7 +63,7 @@ def uncertainty(assessment: Assessment, corrections: Corrections) -> float:
 def contribution(
     clip_id: str, seen: Observation, corrections: Corrections, assessment: Assessment
 ) -> Contribution | None:
-    """None for a clip that has no EF by disks."""
+    """What a clip gives its study; None if it has no EF by disks."""
     values, odds = assessment.reported, seen.view_odds
     if not (values and values.ef_percent and assessment.view and assessment.sizes):
         return None

@@ -148,7 +148,7 @@ def ase_band(ef_percent: float, sex: str | None = None) -> str:
 
 
 def body_surface_m2(body: Body) -> float | None:
-    """Mosteller's formula."""
+    """The body surface area, by Mosteller's formula."""
     if body.height_cm is None or body.weight_kg is None:
         return None
     return float(np.sqrt(body.height_cm * body.weight_kg / 3600))
@@ -209,7 +209,10 @@ def _view_heart(clips: list[Contribution]) -> Heart:
 
 
 def _half_width(clips: list[Contribution]) -> float | None:
-    """Clips of one heart err alike, so more of them do not narrow the interval."""
+    """Half of one view's interval: its clips' mean, widened by their spread.
+
+    Clips of one heart err alike, so more of them do not narrow the interval.
+    """
     halves = [clip.half_width for clip in clips if clip.half_width]
     if len(halves) < len(clips):
         return None
@@ -219,7 +222,10 @@ def _half_width(clips: list[Contribution]) -> float | None:
 def _between_views(
     views: dict[View, Heart], efs: dict[View, float | None], halves: dict[View, float | None]
 ) -> list[Finding]:
-    """Two planes may truly differ, so they disagree only where their intervals do not meet."""
+    """The findings from comparing the A4C with the A2C.
+
+    Two planes may truly differ, so they disagree only where their intervals do not meet.
+    """
     if len(views) < 2:
         return []
     findings, (four, two) = [], (efs[view] or 0.0 for view in VIEWS)

@@ -50,14 +50,14 @@ def cluster_workers(address: str, timeout_s: float) -> Iterator[Workers]:
 
 
 class _Unnamed:
-    """Dask logs a failed task's arguments, and a job's own text holds its path."""
+    """Wraps a job so that it prints without its path, since Dask logs a failed task's arguments."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
 
 
 def _run_apart(unnamed: _Unnamed, timeout_s: float) -> Record:
-    """Each Dask thread keeps one child process, so a crash or a hang never takes its worker."""
+    """Run a job in this Dask thread's child process, so that a crash never takes the worker."""
     job = unnamed.job
     if not job.out.is_dir():
         raise ApicalError("a Dask worker cannot see the output folder; share it at the same path")

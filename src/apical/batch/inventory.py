@@ -1,7 +1,9 @@
 """Bring the ledger's list of files up to date, from their headers and without decoding a pixel."""
 
 import json
-from collections.abc import Collection, Iterable
+import os
+import re
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -64,9 +66,10 @@ class Inventory:
             return unopened(Entry(place_of(path)), error), None
         except ApicalError as error:
             return Entry(place_of(path), status="failed", reason=str(error)), None
-        marks = [
-            patient_tag(each) for each in (facts.patient_id, facts.patient_name, facts.birth_date)
-        ]
+        # A birth date is easily guessed from a tag of its own, so it shares one with the rest.
+        named = [each or "" for each in (facts.patient_name, facts.birth_date)]
+        whole = "|".join([facts.patient_id or "", *named]) if any(named) else None
+        marks = [patient_tag(facts.patient_id), patient_tag(whole)]
         header = {"patient": marks, "stage": facts.stage, **asdict(facts.body)}
         entry = entry._replace(
             status="refused" if facts.refusal else None,
@@ -136,29 +139,40 @@ def unopened(entry: Entry, error: OSError) -> Entry:
     )
 
 
-def forget_departed(ledger: Ledger, inputs: Collection[str]) -> None:
+def forget_departed(ledger: Ledger, inputs: Collection[str], *, keep_listed: bool) -> None:
     """Drop the rows of files that have moved, and of those that are gone and were no recording.
 
     A heart clip or a DICOM file keeps its row when it is gone, since its disc may just be out.
+    With `keep_listed`, so does a missing file that a manifest lists.
     """
+    texts = {source_text(Path(path)) for path in inputs}
+    folders = {os.path.dirname(text) for text in texts}  # noqa: PTH120 - Path is slow.
+    folders |= {str(parent) for folder in folders for parent in Path(folder).parents}
+
+    def source_of(entry: Entry) -> str | None:
+        return (unseal(entry.sealed) or {}).get("source")
 
     def departed(entry: Entry) -> bool:
         if not entry.current:
             return True
-        if entry.place in inputs:
-            return False
-        source = (unseal(entry.sealed) or {}).get("source")
-        if source is None:
+        if (source := source_of(entry)) is None:
             return entry.place == entry.clip_id  # A folder that was adopted has no path.
-        now_a_frame = place_of(Path(source).parent) in inputs
+        if source in texts:
+            return False
+        # It is now read as a folder of files, or as one frame of its own folder.
+        if source in folders or str(Path(source).parent) in texts:
+            return True
+        listed = keep_listed and entry.stamp is None and entry.said != "{}"
         # A name that was escaped cannot be looked up.
-        return now_a_frame or not ("\\x" in source or source_exists(Path(source)))
+        return not (
+            listed or re.search(r"\\x[89a-f][0-9a-f]", source) or source_exists(Path(source))
+        )
 
-    def superfluous(entries: Iterable[Entry]) -> Iterable[int | None]:
-        for entry in filter(departed, entries):
-            clip = ledger.clip(entry.clip_id)
-            recording = entry.instance or (clip and clip.stored)
-            if not recording or not all(map(departed, ledger.copies_of(entry))):
-                yield entry.number
+    def superfluous(entry: Entry) -> bool:
+        clip = ledger.clip(entry.clip_id)
+        recording = entry.instance or (clip and clip.stored)
+        return not recording or not all(map(departed, ledger.copies_of(entry)))
 
-    ledger.forget(list(superfluous(ledger.entries())))
+    ledger.forget(
+        [entry.number for entry in filter(departed, ledger.entries()) if superfluous(entry)]
+    )

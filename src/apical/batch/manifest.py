@@ -68,6 +68,8 @@ class Manifest:
             earlier, _, other = self._rows.setdefault(key, (place, path, line))
             if other.said != line.said:
                 raise ApicalError(f"{place} differs from {earlier} on one file; keep one")
+            if other.columns != line.columns:
+                self.remarks.append(f"{place} repeats the file of {earlier}, whose cells stand")
         if not self._rows:
             raise ApicalError("the manifest lists no file")
         self._ends = {key[-1] for key in self._rows if key}
@@ -174,7 +176,7 @@ def _line(row: Row, remarks: list[str]) -> Line:
         study=study and opaque_id(("manifest", folded(study))),
         patient=also.optional("patient", patient_tag),
     )
-    return Line(said, study, dict(row.others))
+    return Line(said, study, {name: text.replace("\0", "") for name, text in row.others.items()})
 
 
 def _within(low: float, high: float, meaning: str, unit: str = "") -> Callable[[str], float]:

@@ -73,7 +73,7 @@ def analyze_files(
             run.take_inventory(sorted(paths), _inventory(ledger, options, manifest))
         )
         places = {place_of(Path(path)) for path in paths}
-        unwritten = _finish(ledger, places, progress)
+        unwritten = _finish(ledger, paths, not (manifest or options.forget_manifest), progress)
         listing = Listing(ledger)
         statuses = [pair for pair in listing.statuses() if pair[0] in places]
         few = len(statuses) <= _ROWS_SHOWN
@@ -98,7 +98,7 @@ def _inventory(ledger: Ledger, options: Options, manifest: Manifest | None) -> I
     return Inventory(ledger, manifest, is_new, by_folder, options.identify)
 
 
-def _finish(ledger: Ledger, places: set[str], progress: Progress) -> str | None:
+def _finish(ledger: Ledger, paths: set[str], same_manifest: bool, progress: Progress) -> str | None:
     """Tidy the ledger and write the tables; return what could not be written."""
     from apical.report.publish import publish
     from apical.store.following import adopt_folders, follow_folders
@@ -106,7 +106,7 @@ def _finish(ledger: Ledger, places: set[str], progress: Progress) -> str | None:
 
     progress("Writing the tables", 0, 1)
     adopt_folders(ledger)
-    forget_departed(ledger, places)
+    forget_departed(ledger, paths, keep_listed=same_manifest)
     follow_folders(ledger)
     refresh_studies(ledger, fix_ids=True)
     try:

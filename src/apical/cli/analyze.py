@@ -125,7 +125,7 @@ def _run(inputs: list[Path], out: Path, options: Options) -> None:
 
 
 def _print(summary: "Summary") -> None:
-    """A path may hold a patient's name, so a file is known here by its `file` in `clips.csv`."""
+    """Print a run's summary. Files go by their numbers, since a path may hold a patient's name."""
     for row in summary.rows:
         parts = (row.get("view"), headline(row), row["reason"], row.get("notes"))
         print(f"file {row['file']}, {row['status']}: {'; '.join(str(p) for p in parts if p)}")

@@ -19,7 +19,10 @@ class KnownDistance:
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """None leaves the automatic value. Points are (row, column) in the source's pixels."""
+    """A person's changes. A field that is None leaves the automatic value.
+
+    Points are (row, column) in the source's pixels.
+    """
 
     decision: Literal["accepted", "rejected"] | None = None
     seen: tuple[str, ...] | None = None

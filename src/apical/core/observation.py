@@ -11,10 +11,11 @@ from apical.core.settings import View
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Observation:
-    """Points are (row, column) in the clip's pixels. Evidence that was not gathered is None.
+    """A clip's outlines, times and scale, with the evidence for trusting them.
 
-    A clip that a few frames showed to be no apical view has no outlines. One that was traced with
-    no model, or stored in format 1, has its beats as `spans` and little other evidence.
+    Points are (row, column) in the clip's pixels. Evidence that was not gathered is None. A clip
+    that a few frames showed to be no apical view has no outlines. One that was traced with no
+    model, or stored in format 1, has its beats as `spans` and little other evidence.
     """
 
     frames: int

@@ -62,7 +62,7 @@ def tracing_mask(rows: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _outline(chords: Array) -> Array:
-    """Down the first ends and back up the second, once every chord points the same way."""
+    """The polygon round some chords: down their first ends, and back up their second."""
     along = chords[:, 1] - chords[:, 0]
     reverse = along @ along[np.hypot(*along.T).argmax()] < 0
     ends = np.where(reverse[:, None, None], chords[:, ::-1], chords)

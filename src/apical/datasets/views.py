@@ -35,7 +35,7 @@ class ViewClip:
 
     @property
     def trainable(self) -> bool:
-        """False under a share-alike licence that allows commercial use, which CAMUS's forbids."""
+        """Whether its licence can be mixed with CAMUS's, which CC BY-SA cannot."""
         return not re.search(r"\bBY[- ]SA\b", self.licence, re.IGNORECASE)
 
 

@@ -105,5 +105,5 @@ def _volumes(views: Sequence[Disks], *, one_length: bool) -> Array:
 
 
 def _ef(sizes: Array) -> float:
-    """An empty prediction is never dropped: it counts as an EF of zero."""
+    """The share lost from ED to ES, in percent. An empty prediction counts as zero."""
     return ejection_fraction(*sizes) if (sizes > 0).all() else 0.0

@@ -88,7 +88,10 @@ def _distances(ours: Array, theirs: Array, loaded: LabelledClip) -> dict[str, fl
 
 
 def _sequence(trial: Trial, rows: list[dict[str, Any]]) -> dict[str, float] | None:
-    """Jitter is the mean distance of a frame's area from its two neighbours' mean."""
+    """A sequence's jitter, mid-systolic Dice and frame errors; None for a bare pair.
+
+    Jitter is the mean distance of a frame's area from its two neighbours' mean.
+    """
     loaded, cavity = trial.loaded, trial.anatomy.labels == CAVITY
     if len(cavity) <= 2:
         return None

@@ -77,7 +77,10 @@ def _intervals(pairs: Sequence[Pair]) -> dict[str, dict[str, float]]:
 
 
 def _overlap(rows: Sequence[dict[str, Any]]) -> dict[str, dict[str, dict[str, float | None]]]:
-    """Published figures are on ED and ES, so other frames count only where those are unknown."""
+    """Mean overlap for each structure, by phase, view and image quality.
+
+    Published figures are on ED and ES, so other frames count only where those are unknown.
+    """
     phased = {row["case"] for row in rows if row["phase"] != "other"}
     groups: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:

@@ -11,9 +11,10 @@ _Z = 1.645
 
 
 def interval_features(confidence: float, hidden: float, two_chamber: bool, ef: float) -> Array:
-    """What the size of the error is predicted from, given the means over the kept beats.
+    """What the size of EF's error is predicted from, given the means over the kept beats.
 
-    The confidence is that at ES, where most of the error is made. An error in the ratio of the volumes costs more points of EF where ESV is large.
+    The confidence is that at ES, where most of the error is made. An error in the ratio of the
+    volumes costs more points of EF where ESV is large.
     """
     remaining = np.clip(1 - ef / 100, 0.2, 1)
     return np.array([1, np.log(max(1 - confidence, 1e-3)), hidden, two_chamber, np.log(remaining)])

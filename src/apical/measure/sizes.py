@@ -94,7 +94,10 @@ def _chamber(outlines: Array, pixel: Spacing) -> Array:
 
 
 def _mean_chamber(chambers: Array) -> Array:
-    """Weighting each squared diameter by its chamber's length keeps the mean volume."""
+    """One length and set of diameters with the mean volume of several.
+
+    Weighting each squared diameter by its chamber's length keeps the mean volume.
+    """
     lengths, diameters = chambers[..., :1], chambers[..., 1:]
     with np.errstate(invalid="ignore"):
         total = np.nansum(lengths, axis=0)

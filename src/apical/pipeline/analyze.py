@@ -42,7 +42,9 @@ def analyze(
     be read raises `ApicalError`. `view` overrides the choice between A4C and A2C; `spacing_mm` and
     `fps` supply what the clip lacks; `unsupervised` uses robust NMF alone and no trained model.
     """
-    settings = Settings(None if view is None else view_named(view), spacing_mm, fps, unsupervised)
+    settings = Settings(
+        None if view in (None, "") else view_named(view), spacing_mm, fps, unsupervised
+    )
     try:
         observed = observe_source(source, settings, model, device)
     except RefusedError as refusal:

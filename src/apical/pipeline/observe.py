@@ -203,7 +203,7 @@ def _moves_rigidly(frames: Array | list[Array], crop: Crop, thumbnails: Array) -
 
 
 def _chambers_in_order(evidence: Evidence, outlines: Array, clip: Clip) -> bool:
-    """A ventricle is longer than it is wide, has a wall, and lies above its atrium."""
+    """Whether the ventricle is longer than it is wide, has a wall, and lies above its atrium."""
     if not len(outlines):
         return False
     disks = fit_disks(outlines[spread_indices(len(outlines), 16)], clip.pixel_size)

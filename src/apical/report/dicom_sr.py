@@ -54,7 +54,10 @@ def write_structured_reports(listing: Listing, *, wanted: bool) -> None:
 
 
 def _write(study: Mapping[str, Any], path: Path, listing: Listing) -> None:
-    """A report's UID comes from its content, which shows whether a stored one is still true."""
+    """Write a study's report, unless the stored one is up to date.
+
+    A report's UID is made from its content, so comparing UIDs shows that.
+    """
     told = ("study_id", "method", "reason", "corrected", "clips_used", "ef_low_percent")
     content = [study[name] for name in (*told, *(each.name for each in STUDY_QUANTITIES))]
     uid = generate_uid(entropy_srcs=[repr(content)])

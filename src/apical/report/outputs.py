@@ -102,7 +102,10 @@ def _overlays(
 
 
 def _move_into(staging: Path, folder: Path) -> None:
-    """`result.json` goes first and comes last, so a folder that has one is whole."""
+    """Replace a folder's automatic files with the staged ones.
+
+    `result.json` is removed first and put in last, so a folder that has one is whole.
+    """
     written = [name for name in reversed(layout.AUTOMATIC) if (staging / name).exists()]
     for name in written:
         with (staging / name).open("r+b") as file:

@@ -30,12 +30,12 @@ class StoredClip:
 
     @cached_property
     def assessment(self) -> Assessment:
-        """With the corrections."""
+        """The clip's assessment with its corrections."""
         return assess(self.result.observation, self.log.corrections)
 
     @cached_property
     def automatic(self) -> Assessment:
-        """Without them."""
+        """The clip's assessment without them."""
         return assess(self.result.observation) if self.log.revision else self.assessment
 
 

@@ -90,7 +90,7 @@ class Entry(NamedTuple):
     named_study: str | None = None
     """From the manifest or the folder."""
     header: str = "{}"
-    """JSON: the stage, sex and size, and `patient_tag`s of the ID, the name and the birth date."""
+    """JSON: the stage, sex and size, and `patient_tag`s of the ID and of all that names them."""
     said: str = "{}"
     """`Said`, as text."""
     sealed: bytes | None = None

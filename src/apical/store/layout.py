@@ -51,7 +51,7 @@ def opaque_id(*parts: object) -> str:
 
 
 def folder_stamp(folder: Path) -> str:
-    """Changes when a clip's result or corrections do, or the rules that assess them."""
+    """A hash that changes when a clip's result or corrections do, or the rules that assess them."""
     parts: list[object] = [ASSESSMENT_VERSION]
     for name in (RESULT, CORRECTIONS):
         try:

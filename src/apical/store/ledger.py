@@ -78,7 +78,9 @@ class Ledger:
                 if entry.number is None:
                     sql.execute(f"INSERT INTO files ({_ENTRY}) VALUES ({marks})", entry)
                 else:
-                    change = f"UPDATE files SET ({_ENTRY}) = ({marks}) WHERE number = ?"
+                    change = (
+                        f"UPDATE files SET ({_ENTRY}, study_id) = ({marks}, NULL) WHERE number = ?"
+                    )
                     sql.execute(change, (*entry, entry.number))
 
     def forget(self, numbers: Iterable[int | None]) -> None:

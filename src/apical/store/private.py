@@ -41,7 +41,7 @@ def unseal(sealed: bytes | None) -> dict[str, Any] | None:
 
 def patient_tag(text: str | None) -> str | None:
     """Tells two patients of one study apart, and is too short to tell who either is."""
-    return opaque_id(" ".join(text.replace("^", " ").casefold().split()))[:5] if text else None
+    return opaque_id(" ".join(text.replace("^", " ").casefold().split()))[:3] if text else None
 
 
 class CarriedOver:
@@ -69,7 +69,7 @@ class CarriedOver:
 
     @cached_property
     def _by_clip(self) -> dict[str | None, list[str]]:
-        paths = defaultdict(list)
+        paths: dict[str | None, list[str]] = defaultdict(list)
         for row in self._rows(CLIPS):
             paths[row.get("clip_id")] += filter(None, [row.get("source")])
         return paths
@@ -91,7 +91,10 @@ class CarriedOver:
 
 @cache
 def _cipher() -> AESSIV:
-    """Under the user's key, made on first use. With nowhere to keep one, it lasts for this run."""
+    """The cipher under the user's key, which is made on first use.
+
+    Where no key can be stored, one is made up for this process alone.
+    """
     folder, key = user_config_path("apical", appauthor=False), secrets.token_bytes(_KEY_BYTES)
     path = folder / "names.key"
     with suppress(OSError):

@@ -87,13 +87,16 @@ def _refresh_group(sql: sqlite3.Connection, group: str) -> None:
 
 
 def _identity(row: Row) -> Identity:
-    marks = (*row["facts"].get("patient", (None,) * 3), row["said"].get("patient"))
+    marks = (*row["facts"].get("patient", (None, None)), row["said"].get("patient"))
     return Identity(marks, row["facts"].get("stage"))
 
 
 def _group_id(sql: sqlite3.Connection, rows: list[Row]) -> str:
-    """A name such as a record number is short enough to guess from its hash, so a named study's id
-    is salted with the part of a clip's checksum that no table shows."""
+    """The `study_id` of a group of files, before it is split by patient or stage.
+
+    A name such as a record number is short enough to guess from its hash, so a named study's id is
+    salted with the part of a clip's checksum that no table shows.
+    """
     if not (name := rows[0]["named_study"]):
         return str(rows[0]["own_study"] or opaque_id(rows[0]["clip_id"]))
     fixed = sql.execute("SELECT study_id FROM study_ids WHERE named_study = ?", [name]).fetchall()
@@ -102,7 +105,7 @@ def _group_id(sql: sqlite3.Connection, rows: list[Row]) -> str:
 
 
 def _mark_duplicates(members: list[Row]) -> None:
-    """Of the files with one SOPInstanceUID or the same bytes, the least doubtful one counts."""
+    """Mark all but the least doubtful of the files with one SOPInstanceUID or the same bytes."""
     seen = set()
     for row in sorted(members, key=lambda r: (r["status"] not in MEASURED, r["uncertainty"] or 0)):
         key = row["instance"] or row["clip_id"] or row["file"]

@@ -78,7 +78,7 @@ def open_valve(image: Array, labels: Array, rng: np.random.Generator) -> None:
 
 
 def _grey_map(image: Array, rng: np.random.Generator) -> Array:
-    """Gamma, and the clipped blacks and whites of a narrow dynamic range."""
+    """A random look-up table: gamma, and the clipped blacks and whites of a narrow range."""
     lit = np.sort(image[::6, ::6], axis=None)
     lit = lit[min(np.searchsorted(lit, 1), len(lit) - 1) :]
     black = lit[int(len(lit) * rng.uniform(0, 0.4))] if rng.random() < 0.45 else 0

@@ -71,7 +71,10 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     halves = np.exp(features @ weights)
 
     def levels_of(values: list[float], refusal: float, doubt: float) -> tuple[float, float]:
-        """So many times the shortfall of the worst clean clips, since other scanners give less."""
+        """The scores that refuse and doubt a clip, as multiples of the worst clean clips' shortfall.
+
+        The margin is there because good clips from other scanners score a little lower.
+        """
         shortfall = 1 - float(np.percentile(np.array(values)[clean], 2))
         return 1 - refusal * shortfall, 1 - doubt * shortfall
 

@@ -67,7 +67,7 @@ class _Step(nn.Module):
 
 
 class _Views(nn.Module):
-    """Names the view network's encoder as the segmenter's is named, so that it is quantised."""
+    """Holds the view network as `network`, the name by which layers are chosen for int8."""
 
     def __init__(self, network: ViewNetwork) -> None:
         super().__init__()
@@ -147,7 +147,7 @@ def update_card(folder: Path, **parts: Any) -> None:
 
 
 def _without_paths(model: ir.Model) -> onnx.ModelProto:
-    """The exporter's notes hold stack traces, with this computer's paths in them."""
+    """The model without the exporter's notes, whose stack traces hold this computer's paths."""
     ir.passes.common.ClearMetadataAndDocStringPass()(model)
     return ir.to_proto(model)
 

@@ -143,7 +143,10 @@ def visibility_loss(hidden: Tensor, batch: Batch[Tensor]) -> Tensor:
 
 
 def pose_loss(pose: Tensor, batch: Batch[Tensor]) -> Tensor:
-    """View and mirroring. A clip of unknown view only has to be one of the apical two."""
+    """Cross-entropy of the view and of being mirrored.
+
+    A clip of unknown view only has to be one of the two apical ones.
+    """
     pose = pose.unflatten(0, batch.known.shape[:2])
     allowed = (pose[..., :3].softmax(-1) * batch.views[:, None]).sum(-1)
     sign = batch.mirrored[:, None]
@@ -157,5 +160,5 @@ def _entropy(probability: Tensor, target: Tensor) -> Tensor:
 
 
 def _log_volume(masks: Tensor) -> Tensor:
-    """Each row is one disk."""
+    """The logarithm of each mask's volume, taking each of its rows as one round disk."""
     return (masks.sum(-1).square().sum(-1) + 10).log()

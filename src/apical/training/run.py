@@ -101,7 +101,7 @@ def _inherit(start: Card, folder: Path) -> None:
 
 
 def _digest(examples: Sequence[Example]) -> str:
-    """Changes when a label or the set of clips does, so that a run is resumed on its own data."""
+    """A checksum of the labels, so that a run is only resumed on its own data."""
     digest = hashlib.sha256()
     for example in examples:
         for labels in example.soft_labels:

@@ -192,7 +192,10 @@ def _starting_network(recipe: Recipe) -> OSA:
 
 
 def _freeze_normalisation(network: OSA) -> None:
-    """A few clips would overwrite statistics that were learned from hundreds of patients."""
+    """Stop the batch normalisation layers from updating their statistics.
+
+    A few clips would overwrite what was learned from hundreds of patients.
+    """
     for module in network.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.eval()

@@ -11,10 +11,11 @@ _STRETCH_FRAMES = 60
 
 
 def filling_curve(frames: Array, ventricle: Array | None = None) -> Array:
-    """How much each frame resembles the diastolic end-member rather than the systolic one.
+    """A curve that peaks at ED and dips at ES, from RNMF's H.
 
-    It peaks at ED and dips at ES. The paper does not say which end-member is which: here it is the
-    one that is darker over the `ventricle` mask, since a full ventricle shows more blood.
+    RNMF describes each frame as a mixture of two pictures, one diastolic and one systolic. The
+    paper does not say which is which: here the diastolic one is darker over the `ventricle` mask,
+    since a full ventricle shows more blood.
     """
     factors = rnmf(as_matrix(frames), 2, SPARSITY, tolerance=1e-2)
     share = factors.H[0] / (factors.H.sum(0) + 1e-12)
@@ -25,10 +26,10 @@ def filling_curve(frames: Array, ventricle: Array | None = None) -> Array:
 
 
 def drifting_filling_curve(frames: Array, ventricle: Array, period: int | None) -> Array:
-    """The same for a long clip, in which two end-members would describe the drift instead.
+    """`filling_curve` for a long clip, in which the probe drifts.
 
-    With a known period the drift is each beat's mean picture, and is taken out. Otherwise the clip
-    is factored in stretches.
+    RNMF's two components would describe the drift and not the beat. With a known period, each
+    beat's mean picture is subtracted first. Otherwise the clip is factored in short stretches.
     """
     if period and len(frames) > 2 * period:
         sums = np.cumsum(frames, axis=0)

@@ -68,7 +68,7 @@ def _tracked(
 
 
 def _opens_upwards(inside: Array) -> bool:
-    """A fan is narrow at the probe."""
+    """Whether the probe is at the bottom of the picture, where the fan is then narrow."""
     third = len(inside) // 3
     return bool(inside[:third].sum() > 1.3 * inside[-third:].sum())
 
