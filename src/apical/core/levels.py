@@ -16,7 +16,7 @@ class Levels:
     """The same for the cavity's Dice between the wide and the close look."""
     guessed: float = 0.5
     """A wall segment counts as guessed where the network rates it as more hidden than this."""
-    unseen: float = 0.45
+    unseen: float = 0.55
     """A clip is refused where the whole wall is, on average, more hidden than this."""
     interval_weights: tuple[float, ...] = (5.2, 0.8, 0.0, 0.1, 0.3)
     """The log of the EF interval's half-width is their product with `interval_features`."""

@@ -71,7 +71,7 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     halves = np.exp(features @ weights)
 
     def levels_of(values: list[float], refusal: float, doubt: float) -> tuple[float, float]:
-        """The scores that refuse and doubt a clip, as multiples of the worst clean clips' shortfall.
+        """The scores that refuse and doubt a clip: multiples of the worst clean clips' shortfall.
 
         The margin is there because good clips from other scanners score a little lower.
         """
@@ -85,7 +85,7 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
         confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
         agreement=levels_of([each.agreement for each in outcomes], 6, 2),
         guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
-        unseen=max(0.45, float(np.percentile(features[clean, 2], 99))),
+        unseen=max(0.55, float(np.percentile(features[clean, 2], 99))),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
         wide_interval=2 * float(np.percentile(halves[clean], 90)),
