@@ -1,27 +1,92 @@
-"""Edit a clip through the viewer's routes, as its page does."""
+"""Review a clip through the viewer's routes, as its page does."""
+
+import json
+import re
+from contextlib import contextmanager
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
+from apical.report.publish import publish
+from apical.store.ledger import open_ledger
 from apical.viewer.app import make_app
-from tests.running import only_clip
+from apical.viewer.keeper import TableKeeper
+from tests.running import arguments, background, by_name, only_clip, table
 
 
 class Tab:
-    def __init__(self, out):
-        self.client = make_app(out, "token", lambda: None).test_client()
-        self.address = f"/token/clips/{only_clip(out).name.removeprefix('clip-')}"
-        loaded = self.client.get(self.address).json
-        self.clip, self.live, self.edits = loaded["clip"], loaded["live"], loaded["edits"]
+    """One clip on show: the only one, or that of a file's name. No table follows by itself."""
 
-    def save(self, status=200, **changes):
-        answer = self.client.put(f"{self.address}/corrections", json=self.edits | changes)
+    def __init__(self, out, name=None, **options):
+        self.client = make_app(out, "token", TableKeeper(out), **options).test_client()
+        self.clip_id = clip_id(out, name)
+        self.address = f"/token/clips/{self.clip_id}"
+        self.reload()
+
+    def reload(self):
+        loaded = self.client.get(self.address).json
+        self.clip, self.live, self.stamp = loaded["clip"], loaded["live"], loaded["stamp"]
+        self.html, self.context = loaded["html"], self.client.get(f"{self.address}/context").json
+
+    def act(self, action, status=200, **fields):
+        """Save an action and return the measurement. `said` is then the server's message."""
+        body = {"action": action, "stamp": self.stamp, **fields}
+        answer = self.client.post(f"{self.address}/actions", json=body)
         assert answer.status_code == status, answer.text
+        self.said = answer.text
         if status == 200:
-            self.edits |= changes | {"revision": answer.json["revision"]}
-            self.live = answer.json["live"]
+            vars(self).update(answer.json)
         return self.live["measurement"]
 
     def widened(self, frame, factor):
+        """A frame's automatic outline as (x, y) points, stretched sideways."""
         points = np.reshape(self.clip["outlines"][frame], (-1, 2))
         points[:, 0] = points[:, 0].mean() + factor * (points[:, 0] - points[:, 0].mean())
-        return {str(frame): points.tolist()}
+        return points.tolist()
+
+    def redraw(self, frame, factor):
+        return self.act("redraw", frame=frame, points=self.widened(frame, factor))
+
+    def studies(self, **query):
+        return self.client.get("/token/studies", query_string=query).json
+
+    @property
+    def beat(self):
+        return self.live["beats"][0]
+
+
+def clip_id(out, name=None):
+    return by_name(out)[name]["clip_id"] if name else only_clip(out).name.removeprefix("clip-")
+
+
+def published(out):
+    """The rows of clips.csv, beats.csv and studies.csv, once they have caught up."""
+    with open_ledger(out) as ledger:
+        publish(ledger)
+    return [table(out / f"{name}.csv") for name in ("clips", "beats", "studies")]
+
+
+@contextmanager
+def serving(out, *words):
+    """The address of a real `apical view`."""
+    with background(arguments("view", out, "--no-browser", *words)) as server:
+        yield server.stdout.readline().split()[-1]
+
+
+def ask(address, body=None):
+    """A running viewer's status and answer."""
+    content = None if body is None else json.dumps(body).encode()
+    request = Request(address, content, {"Content-Type": "application/json"})
+    try:
+        with build_opener(ProxyHandler({})).open(request) as answer:
+            return answer.status, json.load(answer)
+    except HTTPError as error:
+        with error:
+            return error.code, error.read().decode()
+
+
+def plain(markup):
+    """HTML as its words."""
+    markup = re.sub(r"(?s)<(script|style)\b.*?</\1>", "", markup)
+    return " ".join(re.sub(r"<[^>]*>", " ", markup).split())

@@ -1,152 +1,143 @@
-"""The report and the viewer in real Chromium."""
+"""The reports and the index in real Chromium: on a screen, on a phone and on paper."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import apical
-from apical.batch.run import Options, analyze_files
-from tests import files
-from tests.reviewing import Tab
-from tests.running import arguments, background, only_clip, table, wait_for
+from tests.browsing import LOW_CONTRAST, SMALLEST_TYPE, visit
+from tests.reviewing import clip_id
+from tests.running import only_clip
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+pytest_plugins = ["tests.review_fixtures"]
+NO_H264 = "URL.createObjectURL = () => 'blob:null/unplayable'"
 
 
 @pytest.fixture
-def page(browser):
-    """A page that must raise no error and ask for nothing from elsewhere."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    own = ("file:", "blob:", "data:", "http://127.0.0.1:")
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-    yield page
-    page.close()
-    assert not faults
+def report(demo_results):
+    return (only_clip(demo_results) / "report.html").as_uri()
 
 
-@pytest.fixture
-def viewer(out):
-    with background(arguments("view", out, "--no-browser")) as server:
-        yield server.stdout.readline().split()[-1]
+@pytest.fixture(params=["clip", "study", "index"])
+def any_page(request, exam_results):
+    paths = {
+        "clip": exam_results / f"clip-{clip_id(exam_results, 'long.dcm')}" / "report.html",
+        "study": min(exam_results.glob("studies/*")),
+        "index": exam_results / "index.html",
+    }
+    return paths[request.param].as_uri()
 
 
-def visit(page, address=None):
-    page.goto(address) if address else page.reload()
-    page.wait_for_selector("body[data-ready]")
-    return page.locator("#ef").inner_text()
-
-
-def drag(page, target, across, down=0):
-    box = target.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(x, y)
-    page.mouse.down()
-    page.mouse.move(x + across, y + down, steps=4)
-    page.mouse.up()
-
-
-def test_the_report_plays_scrubs_and_prints_on_one_page(page, demo_results, demo_analysis):
-    assert (
-        visit(page, (only_clip(demo_results) / "report.html").as_uri())
-        == f"{demo_analysis.ef_percent:.1f}"
-    )
-    caption = page.locator("#player figcaption")
+def test_the_report_plays_steps_and_scrubs(new_page, report, demo_analysis):
+    page, values = new_page(reduced_motion="no-preference"), demo_analysis.measurement
+    assert visit(page, report) == f"{values.ef_percent:.1f}"
+    caption = page.locator(".player figcaption")
     expect(caption).not_to_have_text(caption.inner_text())
-    page.locator("#volume .es_frame circle").click()
-    expect(caption).to_contain_text(f"Frame {demo_analysis.measurement.es_frame} ")
-    page.keyboard.press("ArrowRight")
-    expect(caption).to_contain_text(f"Frame {demo_analysis.measurement.es_frame + 1} ")
-    page.get_by_label("Myocardium").uncheck()
-    expect(page.locator("#player path.myocardium")).to_be_hidden()
-    expect(page.locator("#ed line.disk")).to_have_count(20)
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+    for press, frame in (
+        (page.locator(".mark.es_frame circle").click, values.es_frame),
+        (lambda: page.keyboard.press("ArrowRight"), values.es_frame + 1),
+        (page.get_by_role("button", name="ED", exact=True).click, values.ed_frame),
+        (page.get_by_label("Previous frame").click, values.ed_frame - 1),
+        (page.get_by_role("button", name="ES", exact=True).click, values.es_frame),
+        (lambda: page.locator(".volume .plot > svg").click(position={"x": 1, "y": 90}), 0),
+    ):
+        press()
+        expect(caption).to_contain_text(f"Frame {frame % 30} ")
+    page.get_by_text("All results").click()
+    expect(page).to_have_title("Apical results")
 
 
-def test_the_picture_is_the_frame_that_the_caption_names(page, demo_results):
+def test_the_picture_is_the_frame_that_the_caption_names(page, report, demo_results):
     frames = apical.read(only_clip(demo_results) / "cine.mp4").frames[:, 120].astype(int)
-    visit(page, (only_clip(demo_results) / "report.html").as_uri())
+    visit(page, report)
+    caption = page.locator(".player figcaption")
+    first = caption.inner_text()
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#play")).to_have_text("Play")
-    row = page.locator("#player canvas").evaluate(
+    expect(caption).not_to_have_text(first)
+    row = page.locator(".player canvas").evaluate(
         "canvas => [...canvas.getContext('2d').getImageData(0, 120, canvas.width, 1).data]"
     )
-    named = int(page.locator("#player figcaption").inner_text().split()[1])
-    assert np.abs(frames - row[::4]).mean(1).argmin() == named
+    assert np.abs(frames - row[::4]).mean(1).argmin() == int(caption.inner_text().split()[1])
 
 
-def test_a_drag_changes_ef_and_is_kept(page, viewer, out):
-    before = visit(page, viewer)
-    drag(page, page.locator(".handle").nth(13), 25)
-    expect(page.locator("#ef")).not_to_have_text(before)
-    after = page.locator("#ef").inner_text()
-    assert float(after) > float(before) + 1
-    assert visit(page) == after
-    wait_for(lambda: table(out / "clips.csv")[0]["corrected"])
-    assert float(table(out / "clips.csv")[0]["ef_percent"]) == pytest.approx(float(after), abs=0.06)
+def test_overlays_and_any_beat_are_reached_by_keyboard(page, exam_results):
+    visit(page, (exam_results / f"clip-{clip_id(exam_results, 'long.dcm')}/report.html").as_uri())
+    page.get_by_label("Ventricle").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    expect(page.locator(".player .myocardium")).to_be_hidden()
+    expect(page.locator("[data-do=play]")).to_have_text("Play")
+    for beat in (2, 1):
+        button = page.get_by_label(f"Show ES of beat {beat}")
+        button.press("Enter")
+        frame = button.inner_text()
+        expect(page.locator(".stills figcaption").last).to_have_text(
+            f"ES · beat {beat} · frame {frame}"
+        )
+        expect(page.locator(".player figcaption")).to_contain_text(f"Frame {frame} ")
 
 
-def test_each_kind_of_edit_can_be_undone(page, viewer):
-    before, ef = visit(page, viewer), page.locator("#ef")
-    for edit in (
-        lambda: drag(page, page.locator(".hinge").last, 0, 25),
-        lambda: drag(page, page.locator("#volume .es_frame circle"), 100),
-        lambda: page.get_by_label("Count beat 1").click(),
-        lambda: page.keyboard.press("r"),
-    ):
-        page.locator("#volume .ed_frame circle").click()
-        expect(page.locator("#player figcaption")).to_contain_text("ED")
-        edit()
-        expect(ef).not_to_have_text(before)
-        page.keyboard.press("Control+z")
-        expect(ef).to_have_text(before)
+@pytest.mark.parametrize("lacking", ["scripts", "H.264"])
+def test_the_numbers_and_stills_need_no_player(new_page, report, demo_analysis, lacking):
+    page = new_page(java_script_enabled=lacking != "scripts")
+    if lacking == "H.264":
+        page.add_init_script(NO_H264)
+        visit(page, report)
+    else:
+        page.goto(report)
+    expect(page.locator(".ef")).to_contain_text(f"{demo_analysis.ef_percent:.1f}")
+    expect(page.get_by_text("The cine needs a browser")).to_be_visible()
+    expect(page.locator(".screen")).to_be_hidden()
+    for still in page.locator(".stills image").all():
+        assert still.get_attribute("href").startswith("data:image/jpeg")
+        assert still.bounding_box()["height"] > 200
+    expect(page.locator(".stills image")).to_have_count(2)
 
 
-def test_the_view_and_the_scale_can_be_set(page, viewer):
-    visit(page, viewer)
-    page.select_option("#view", "A2C")
-    expect(page.locator("h1")).to_have_text("Apical two-chamber")
-    page.click("#set-scale")
-    for depth in (60, 260):
-        page.click("#player svg", position={"x": 200, "y": depth})
-    page.fill("#distance", "9")
-    page.keyboard.press("Enter")
-    expect(page.locator("[data-value=edv_ml]")).to_have_text(re.compile(r"\d+"))
+def test_a_phone_shows_ef_first_and_scrolls_over_the_pictures(new_page, report):
+    page = new_page(390, 664, is_mobile=True, has_touch=True)
+    visit(page, report)
+    expect(page.locator(".ef")).to_be_in_viewport(ratio=1)
+    touch = page.context.new_cdp_session(page)
+    for swiped in (".player", ".stills", ".volume .plot"):
+        page.locator(swiped).evaluate("each => each.scrollIntoView({block: 'center'})")
+        box, before = page.locator(swiped).bounding_box(), page.evaluate("scrollY")
+        x, y = 200, box["y"] + box["height"] / 2
+        for kind, up in (("Start", 0), *(("Move", 15 * at) for at in range(1, 9)), ("End", None)):
+            points = [] if up is None else [{"x": x, "y": y - up}]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        assert page.evaluate("scrollY") > before + 50, swiped
+        page.wait_for_timeout(500)
 
 
-def test_the_worklist_starts_with_doubt_and_moves_on_after_a_decision(
-    page, viewer, out, demo, tmp_path
-):
-    doubtful = files.write_dicom(tmp_path / "slow", demo.frames, FrameTime=1000)
-    analyze_files([doubtful], out, Options())
-    visit(page, viewer)
-    expect(page.locator("#rows .status")).to_have_text(["review", "ok"])
-    page.keyboard.press("a")
-    expect(page.locator("#rows .status")).to_have_text(["accepted", "ok"])
-    expect(page.locator("#rows [aria-current=true] .status")).to_have_text("ok")
-    page.select_option("#filter", "review")
-    expect(page.locator("#rows li")).to_have_count(0)
+@pytest.mark.parametrize("width", [390, 700, 1400])
+def test_a_page_fits_its_width_and_can_be_read(new_page, any_page, width):
+    page = new_page(width)
+    page.goto(any_page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate(LOW_CONTRAST) == []
 
 
-def test_a_stale_tab_is_told_and_text_stays_text(page, viewer, out):
-    visit(page, viewer)
-    other = Tab(out)
-    beat = {name: other.live["measurement"][name] for name in ("ed_frame", "es_frame")}
-    other.save(beats=[beat | {"excluded": "</script><img src=x>"}])
-    page.keyboard.press("a")
-    expect(page.locator("#message")).to_contain_text("another tab")
-    expect(page.locator("#beats")).to_contain_text("</script><img src=x>")
-    assert Tab(out).live["decision"] is None
+def test_print_has_ed_and_es_and_no_type_under_8_points(new_page, any_page):
+    page = new_page(718)  # A4 within its margins. Anything wider would be shrunk to fit.
+    page.goto(any_page)
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 718
+    assert page.evaluate(SMALLEST_TYPE) * 72 / 96 >= 8
+    if "index" not in any_page:
+        expect(page.locator(".stills figcaption:visible")).to_contain_text(["ED", "ES"])
+        expect(page.get_by_text("a beat that counts")).to_be_visible()
+    assert 1 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 2
+
+
+def test_each_view_of_a_study_has_its_own_player(page, stage_results):
+    visit(page, next(stage_results.glob("studies/*")).as_uri())
+    four, two = (page.locator(".player").nth(at) for at in (0, 1))
+    assert four.bounding_box()["y"] == two.bounding_box()["y"]
+    untouched, before = four.inner_text(), two.inner_text()
+    two.click()
+    page.keyboard.press("ArrowRight")
+    expect(two).not_to_have_text(before)
+    assert four.inner_text() == untouched
