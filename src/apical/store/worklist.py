@@ -11,8 +11,7 @@ def summary_texts(ledger: Ledger) -> list[tuple[str, str, bytes | None]]:
     return [tuple(row) for row in ledger.connection.execute(query).fetchall()]
 
 
-def file_names(ledger: Ledger, study_id: str | None = None) -> list[dict[str, Any]]:
-    """What `Listing.private` needs of each file of one study, or of all, with its number."""
-    query = "SELECT number AS file, study_id, place, sealed FROM files WHERE study_id"
-    which, values = ("= ?", [study_id]) if study_id else ("NOTNULL", [])
-    return list(map(dict, ledger.connection.execute(f"{query} {which}", values).fetchall()))
+def file_names(ledger: Ledger, study_id: str) -> list[dict[str, Any]]:
+    """Each of a study's files: its number, and what `Listing.private` needs."""
+    query = "SELECT number AS file, place, sealed FROM files WHERE study_id = ?"
+    return list(map(dict, ledger.connection.execute(query, [study_id]).fetchall()))

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ Row = Mapping[str, Any]
 _SHORTEST_ID, _FOLDERS_SEARCHED = 4, 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Item:
     """One study in the worklist."""
 
@@ -28,6 +28,8 @@ class Item:
     """The filters that it passes."""
     ids: tuple[str, ...]
     """Its own id, and its clips'."""
+    names: str | None = None
+    """Its files' names and numbers, which are decrypted at the first search."""
 
 
 FILTERS = {
@@ -46,12 +48,11 @@ class Worklist:
 
     def __init__(self) -> None:
         self._items: dict[tuple[str, str, bytes | None], Item | None] = {}
-        self._searchable: dict[tuple[str, bytes | None], str] = {}
         self._lock = threading.Lock()
 
     def listed(self, ledger: Ledger, wanted: str, search: str, kept: str | None) -> dict[str, Any]:
         """The studies that pass a filter and a search, and the one `kept`; and the progress."""
-        listing = Listing(ledger)
+        listing, words = Listing(ledger), search.casefold().split()
         with self._lock:
             known = self._items
             self._items = {
@@ -59,34 +60,17 @@ class Worklist:
                 for key in summary_texts(ledger)
             }
             items = [item for item in self._items.values() if item]
-            found = self._finder(ledger, listing, search.casefold().split())
-        rows = [i.row for i in items if i.ids[0] == kept or (wanted in i.marks and found(i))]
+            rows = [
+                item.row
+                for item in items
+                if item.ids[0] == kept or (wanted in item.marks and _found(ledger, item, words))
+            ]
         decided, undecided = (sum(m in i.marks for i in items) for m in ("decided", "undecided"))
         return {
             "studies": sorted(rows, key=lambda row: row["rank"]),
             "decided": decided,
             "total": decided + undecided,
         }
-
-    def _finder(self, ledger: Ledger, listing: Listing, words: list[str]) -> Callable[[Item], bool]:
-        """Whether each word is in a study's names, starts one of its ids or is a file's number."""
-        names: dict[str, list[str]] = {}
-        for row in file_names(ledger) if words else ():
-            if (key := (row["place"], row["sealed"])) not in self._searchable:
-                private = listing.private(row)
-                parts = _parts(private["source"])[-1 - _FOLDERS_SEARCHED :]
-                self._searchable[key] = f"{private.get('study') or ''} {'/'.join(parts)}".casefold()
-            names.setdefault(row["study_id"], []).append(f"{self._searchable[key]} #{row['file']} ")
-
-        def found(item: Item) -> bool:
-            text = " ".join([item.row["name"].casefold(), *names.get(item.ids[0], ())])
-            return all(
-                (f"{word} " if word.startswith("#") else word) in text
-                or (len(word) >= _SHORTEST_ID and any(each.startswith(word) for each in item.ids))
-                for word in words
-            )
-
-        return found
 
 
 def study_name(study: Row, private: Row) -> str:
@@ -113,6 +97,22 @@ def outcome(study: Row) -> str:
     if study["ef_percent"] is None:
         return "no EF by disks"
     return f"EF {number(study['ef_percent'], 1)} % ({study['method']}, {study['status']})"
+
+
+def _found(ledger: Ledger, item: Item, words: list[str]) -> bool:
+    """Whether each word is in a study's names, starts one of its ids, or is a file's `#number`."""
+    if words and item.names is None:
+        listing, names = Listing(ledger), [item.row["name"]]
+        for row in file_names(ledger, item.ids[0]):
+            private = listing.private(row)
+            path = "/".join(_parts(private["source"])[-1 - _FOLDERS_SEARCHED :])
+            names += [private.get("study") or "", path, f"#{row['file']} "]
+        item.names = " ".join(names).casefold()
+    return all(
+        (f"{word} " if word.startswith("#") else word) in (item.names or "")
+        or (len(word) >= _SHORTEST_ID and any(each.startswith(word) for each in item.ids))
+        for word in words
+    )
 
 
 def _parts(source: str | None) -> list[str]:

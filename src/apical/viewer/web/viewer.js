@@ -6,7 +6,7 @@ import { keepingFocus, say } from "page";
 import { Session } from "session";
 import { Worklist } from "worklist";
 
-const POLL_MS = 1500;
+const [POLL_MS, TYPING_MS] = [1500, 200];
 /** A clip must have been on show this long before it can be decided. */
 const LOOK_MS = 1000;
 
@@ -105,7 +105,7 @@ async function followAddress() {
 async function relist(how = "pushState") {
   sessionStorage.search = $("#search").value;
   say("");
-  while (!(await worklist.refresh(true)));
+  if (!(await worklist.refresh(true))) return;
   if (worklist.hasCurrent && place.clip) return writeAddress("replaceState");
   await (openStudy(worklist.studies[0], how) ?? open(undefined, undefined, how));
 }
@@ -272,7 +272,11 @@ addEventListener("beforeunload", (event) => saves.pending && event.preventDefaul
 $("#study").onchange = ({ target }) => count(target, target.checked);
 $("#view").onchange = ({ target }) => session?.act("set_view", { view: target.value });
 $("#filter").onchange = reporting(() => relist());
-$("#search").oninput = reporting(() => relist("replaceState"));
+let typing = null;
+$("#search").oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(reporting(() => relist("replaceState")), TYPING_MS);
+};
 $("#search").value = sessionStorage.search ?? "";
 // Enter and Escape hand the keyboard back to the shortcuts.
 for (const control of $$("#search, select")) {

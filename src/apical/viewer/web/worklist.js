@@ -12,6 +12,7 @@ export class Worklist {
   current = null;
   #version = null;
   #asked = 0;
+  #relisting = false;
   /** A study that has been opened keeps its place, so that the list does not jump under a reader. */
   #held = new Map();
 
@@ -22,16 +23,19 @@ export class Worklist {
 
   /**
    * Follow the server. The open study stays listed when it no longer passes the filter, unless
-   * the list is made `afresh`. Resolves to false if a later call has overtaken this one.
+   * the list is made `afresh`, which only another such call can overtake. Resolves to whether
+   * this call's answer was used.
    */
   async refresh(afresh = false) {
+    if (this.#relisting && !afresh) return false;
     const asked = ++this.#asked;
+    this.#relisting = afresh;
     const answer = await get("studies", {
       filter: $("#filter").value,
       search: $("#search").value,
       keep: !afresh && this.current,
       version: !afresh && this.#version,
-    });
+    }).finally(() => asked === this.#asked && (this.#relisting = false));
     if (asked !== this.#asked) return false;
     $("#unwritten").textContent = answer.unwritten
       ? `Your corrections are saved, but the tables lag behind: ${answer.unwritten}. Apical keeps trying.`
