@@ -71,8 +71,10 @@ function whyEmpty() {
   return narrowed ? "No study matches." : "There is no heart clip here yet; index.html says why.";
 }
 
+/** With no clip open there is no study, and Undo still reaches the reader's last action. */
 function showContext(around, always = false) {
-  const { study, undo } = around ?? {};
+  around ??= { undo: context?.undo };
+  const { study, undo } = around;
   if (always || study?.html !== context?.study?.html) {
     keepingFocus(() => ($("#study").innerHTML = study?.html ?? ""));
   }
