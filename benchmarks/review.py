@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
@@ -25,14 +26,15 @@ STUDIES, CLIPS_EACH, FILES_EACH = 5000, 2, 20
 
 
 def viewer(bench: Bench) -> Iterator[str]:
-    """The viewer is timed while it rewrites the tables, as it does at its start and after an edit."""
+    """The viewer is timed while it rewrites the tables, as it does after each edit."""
     out = bench.folder()
     run("analyze", bench.clip("a4c_acuson.dcm"), "-o", out)
     folder = next(out.glob("clip-*"))
     with open_ledger(out) as ledger:
         study = next(Listing(ledger).studies())
     yield f"a clip's report: {1000 * timed(lambda: write_report(open_clip(folder))):.0f} ms"
-    yield f"a study's report, one view: {1000 * timed(lambda: write_study_report(out, study)):.0f} ms"
+    seconds = timed(lambda: write_study_report(out, study))
+    yield f"a study's report, one view: {1000 * seconds:.0f} ms"
     _multiply(folder)
     with open_ledger(out) as ledger:
         seconds = timed(lambda: write_index(Listing(ledger), []), 1)
@@ -59,7 +61,7 @@ def _answers(out: Path, clip: str) -> Iterator[str]:
         try:
             for name, path in (("worklist", "studies"), ("a search", "studies?search=visit+4321")):
                 started, count = time.perf_counter(), len(ask(path)["studies"])
-                first, later = time.perf_counter() - started, timed(lambda: ask(path))  # noqa: B023
+                first, later = time.perf_counter() - started, timed(partial(ask, path))
                 yield f"{name}, {count:,} found: {first:.1f} s at first, then {1000 * later:.0f} ms"
             shown = ask(clip)
             yield f"opening a clip: {1000 * timed(lambda: ask(clip)):.0f} ms"

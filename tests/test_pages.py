@@ -72,7 +72,7 @@ def test_the_index_stars_only_the_values_that_changed(out):
     assert f"{ef:.1f} " in plain(index(out)) and not re.search(r"\d\*", plain(index(out)))
     ef = tab.redraw(tab.beat["es_frame"], 1.1)["ef_percent"]
     published(out)
-    assert f"{ef:.1f}*" in index(out)
+    assert index(out).count(f"{ef:.1f}*") == 2
 
 
 def test_no_page_names_a_study_or_a_file(exam_results):

@@ -61,9 +61,11 @@ def overview(listing: Listing) -> Overview:
         else:
             group.others[status, row["reason"]].append(_linked_number(row))
     for study, group in found.studies:
-        used = study["clips_used"].split()
+        used, corrected = study["clips_used"].split(), list[str]()
         for clip in group.clips:
             clip["used"] = clip["clip_id"] in used
+            corrected += clip["corrected"] if clip["used"] else []
+        study["cells"] = _cells(study, corrected)
     return found
 
 
@@ -96,13 +98,15 @@ def _linked_number(row: Mapping[str, Any]) -> str:
 
 def _study_row(study: Mapping[str, Any]) -> dict[str, Any]:
     names = ("study_id", "status", "reason", "method", "stage", "clips_used")
-    return {name: study[name] for name in names} | {"cells": _cells(study, [])}
+    values = ("ef_percent", "ef_low_percent", "ef_high_percent", *(each.name for each in COLUMNS))
+    return {name: study[name] for name in (*names, *values)}
 
 
 def _clip_row(row: Mapping[str, Any]) -> dict[str, Any]:
     names = ("file", "clip_id", "status", "reason", "view", "decision")
-    cells = _cells(row, row.get("corrected", "").split())
-    return {name: row.get(name) for name in names} | {"page": clip_page(row), "cells": cells}
+    corrected = row.get("corrected", "").split()
+    more = {"page": clip_page(row), "corrected": corrected, "cells": _cells(row, corrected)}
+    return {name: row.get(name) for name in names} | more
 
 
 def _cells(row: Mapping[str, Any], corrected: list[str]) -> Markup:

@@ -45,7 +45,7 @@ def _decoded(cine: bytes, frames: Collection[int]) -> dict[int, Array]:
             ticks = 1 / float(CINE_FPS * (stream.time_base or 1))
             container.seek(round(min(frames) * ticks), stream=stream)
             for frame in container.decode(stream):
-                if (index := round(frame.time * CINE_FPS)) in frames:
+                if (index := round((frame.time or 0) * CINE_FPS)) in frames:
                     found[index] = frame.to_ndarray()[: frame.height]
                 if index >= max(frames):
                     break

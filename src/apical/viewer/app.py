@@ -158,7 +158,9 @@ def _said(
     sentences = [f"{what} ({name}).", *actions.remarks(old, new)]
     if before and after:
         was, now = outcome(before), outcome(after)
-        sentences += [f"The study stays at {now}." if was == now else f"The study: {was} → {now}."]
+        sentences += [
+            f"The study is unchanged: {now}." if was == now else f"The study: {was} → {now}."
+        ]
     return " ".join(sentences)
 
 

@@ -22,7 +22,7 @@ class TableKeeper:
         self._thread = threading.Thread(target=self._keep, daemon=True)
 
     def start(self) -> None:
-        """Catch up with what an earlier session left unwritten, and then wait for requests."""
+        """Catch up with what an earlier run left unwritten, and then wait for requests."""
         self.request()
         self._thread.start()
 
