@@ -31,6 +31,7 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
     if corrections.decision == "rejected":
         findings.insert(0, found("rejected"))
     if seen.outlines is None:
+        findings += [found("two_pictures")] if seen.two_pictures else []
         return Assessment((*findings, *picture_checks.check_view(seen, False)))
 
     automatic = automatic_beats(seen)
@@ -94,7 +95,7 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
         guessed, hidden = tuple((segments > levels.guessed).tolist()), float(segments.mean())
         result = replace(result, hidden_segments=segments, guessed=guessed)
     confidence = float(seen.confidence[frames[1::2]].mean())
-    features = interval.interval_features(confidence, hidden, result.view == "A2C", ef)
+    features = interval.interval_features(confidence, ef)
     half = interval.half_width(features, levels, measurement.ef_sd_percent)
     low, high = interval.interval(ef, half)
     findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []

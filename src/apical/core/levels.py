@@ -14,20 +14,20 @@ class Levels:
     """Below the first the network's confidence refuses a clip; below the second it is a doubt."""
     agreement: tuple[float, float] = (0.6, 0.85)
     """The same for the cavity's Dice between the wide and the close look."""
-    guessed: float = 0.5
+    guessed: float = 0.6
     """A wall segment counts as guessed where the network rates it as more hidden than this."""
     unseen: float = 0.55
     """A clip is refused where the whole wall is, on average, more hidden than this."""
-    interval_weights: tuple[float, ...] = (5.2, 0.8, 0.0, 0.1, 0.3)
+    interval_weights: tuple[float, ...] = (6.9, 1.3, 0.6)
     """The log of the EF interval's half-width is their product with `interval_features`."""
     biplane_share: float = 0.8
     """A biplane interval's width, over that of its two views."""
     wide_interval: float = 30.0
     """The width, in points of EF, above which an interval marks a clip for review."""
-    apical: tuple[float, float, float] = (0.1, 0.6, 0.9)
+    apical: tuple[float, float, float] = (0.25, 0.8, 0.93)
     """For the probability of an apical view: below the first in every sampled frame, a clip is
     refused without being outlined; below the second it is refused; below the third, doubted."""
-    outflow: tuple[float, float] = (0.3, 0.6)
+    outflow: tuple[float, float] = (0.2, 0.6)
     """For the probability of three or five chambers: a doubt above the first, then a refusal."""
 
     @classmethod

@@ -19,7 +19,7 @@ from apical.evaluation.trial import Trial, run_trial
 from apical.measure.interval import COVERAGE
 from apical.measure.quantities import Heart, values_of
 from apical.measure.sizes import Sizes, beat_sizes
-from apical.measure.walls import worst_neighbours
+from apical.measure.walls import SEGMENTS, worst_neighbours
 from apical.ventricle.model import Model
 
 FEWEST_PATIENTS = 20
@@ -35,7 +35,8 @@ class Outcome(NamedTuple):
     features: Array
     confidence: float
     agreement: float
-    hidden_pair: float
+    hidden: Array
+    """How far each wall segment is hidden."""
     ours: Sizes
     theirs: Sizes
 
@@ -78,14 +79,15 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
         shortfall = 1 - float(np.percentile(np.array(values)[clean], 2))
         return 1 - refusal * shortfall, 1 - doubt * shortfall
 
-    pairs = np.array([each.hidden_pair for each in outcomes])
+    pairs = np.array([worst_neighbours(each.hidden) for each in outcomes])
+    walls = np.array([each.hidden.mean() for each in outcomes])
     return replace(
         base,
         patients=len({each.patient for each in outcomes}),
         confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
         agreement=levels_of([each.agreement for each in outcomes], 6, 2),
-        guessed=max(0.5, float(np.percentile(pairs[clean], 92))),
-        unseen=max(0.55, float(np.percentile(features[clean, 2], 99))),
+        guessed=max(0.6, float(np.percentile(pairs[clean], 92))),
+        unseen=max(0.55, float(np.percentile(walls[clean], 99))),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
         wide_interval=2 * float(np.percentile(halves[clean], 90)),
@@ -135,7 +137,7 @@ def _outcome(trial: Trial, degradation: str | None) -> Outcome | None:
         found.error_features,
         found.confidence or 0.0,
         trial.observed.observation.self_agreement or 0.0,
-        0.0 if found.hidden_segments is None else worst_neighbours(found.hidden_segments),
+        np.zeros(SEGMENTS) if found.hidden_segments is None else found.hidden_segments,
         found.sizes,
         beat_sizes(tracing, Span(0, 1)),
     )
