@@ -120,7 +120,9 @@ def stillness_loss(log_ratio: Tensor, batch: Batch[Tensor]) -> Tensor:
     hidden, wall = batch.hidden.unbind(2)
     share = (hidden * wall).sum((1, 2, 3)) / (wall.sum((1, 2, 3)) + 1)
     shortfall = F.relu(-error * torch.tanh(true / 0.1))
-    return (shortfall * (0.15 + 4 * share.clamp(max=0.4))[:, None]).sum() / drawn.sum().clamp(min=1)
+    # A little of the wall is faint in most pictures, and there the network has no bias to correct.
+    weight = 7 * (share - 0.17).clamp(0, 0.25)
+    return (shortfall * weight[:, None]).sum() / drawn.sum().clamp(min=1)
 
 
 def steadiness_loss(logits: Tensor, batch: Batch[Tensor]) -> Tensor:
