@@ -104,7 +104,7 @@ def test_a_scale_is_tried_before_it_is_saved(out):
 def test_five_gaps_of_a_real_ruler_give_its_true_scale(data, tmp_path, name, spacing_mm):
     command("analyze", data / "clips" / f"{name}.mp4", "-o", tmp_path)
     tab = Tab(tmp_path)
-    tab.act("set_scale", points=tab.clip["ruler"][1:7:5], distance_cm=5)
+    tab.act("set_scale", points=[mark[:2] for mark in tab.clip["ruler"][1:7:5]], distance_cm=5)
     pixel = open_clip(only_clip(tmp_path)).assessment.tracing.pixel
     assert pixel == pytest.approx((spacing_mm, spacing_mm), rel=0.02)
 
@@ -342,7 +342,6 @@ def test_corrections_stand_under_a_model_that_draws_other_outlines(out, tmp_path
     model, source = shutil.copytree(BUNDLED, tmp_path / "model"), shutil.copy(demo_path(), tmp_path)
     card = json.loads((model / "model.json").read_text())
     card["preprocessing"] |= {"heart_margin": 1.45, "median_grey": 0.5}
-    card["levels"]["guessed"] += 0.01
     (model / "model.json").write_text(json.dumps(card))
     tab = Tab(out)
     tab.redraw(tab.beat["es_frame"], 1.1)

@@ -127,7 +127,9 @@ def test_the_interval_is_calibrated_on_planted_errors():
         confidence = rng.uniform(0.9, 0.97)
         ef = 50 + rng.normal(0, 100 * (1 - confidence))
         features = interval_features(confidence, 50)
-        return Outcome(str(patient), None, features, confidence, 0.97, np.zeros(6), sizes(50), sizes(ef)), ef
+        return Outcome(
+            str(patient), None, features, confidence, 0.97, np.zeros(6), sizes(50), sizes(ef)
+        ), ef
 
     levels = fitted_levels([outcome(n)[0] for n in range(1000)], Levels())
     fresh = [outcome(n) for n in range(2000)]

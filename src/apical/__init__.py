@@ -4,6 +4,7 @@ Research software, not a medical device. Each name is imported on first use, so 
 `import apical` is quick; none of them imports PyTorch.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from apical.valve.rnmf import rnmf
     from apical.valve.segment import paper_method, segment_valve
     from apical.ventricle.segment import segment
+
+# ONNX Runtime reports to its maker over the network, unless it is told not to before it is loaded.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.2.0"
 __all__ = [

@@ -20,7 +20,7 @@ _RELEASE_EVERY_S = 0.02
 
 
 def empty_frames(shape: tuple[int, ...], dtype: np.dtype[Any], scratch: Path | None) -> Array:
-    """An array for frames. A large one lies in a file in `scratch`, if that folder can take it.
+    """Black frames. A large array of them lies in a file in `scratch`, if that folder can take it.
 
     The file has no name, so the system frees it with the array, even if the process is killed.
     """
@@ -37,7 +37,7 @@ def empty_frames(shape: tuple[int, ...], dtype: np.dtype[Any], scratch: Path | N
             if hasattr(mmap, "MADV_DONTNEED"):
                 threading.Thread(target=_release, args=(weakref.ref(pages),), daemon=True).start()
             return np.frombuffer(pages, dtype).reshape(shape)
-    return np.empty(shape, dtype)
+    return np.zeros(shape, dtype)
 
 
 def _release(pages: "weakref.ref[mmap.mmap]") -> None:

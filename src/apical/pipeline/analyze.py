@@ -88,4 +88,6 @@ def observe_source(
         raise RefusedError(clip.refusal or STILL)
     if settings.unsupervised:
         return observe_without_model(clip, view=settings.view)
-    return observe(clip, load_model(model, device), view=settings.view, in_full=in_full)
+    return observe(
+        clip, load_model(model, device), view=settings.view, in_full=in_full, scratch=scratch
+    )

@@ -1,6 +1,7 @@
 """The only step that needs pixels or a model: from a clip to what was seen in it."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -61,13 +62,18 @@ def glanced(clip: Clip, model: Model, sighting: Sighting | None = None) -> Obser
 
 
 def observe(
-    clip: Clip, model: Model, *, view: View | None = None, in_full: bool = False
+    clip: Clip,
+    model: Model,
+    *,
+    view: View | None = None,
+    in_full: bool = False,
+    scratch: Path | None = None,
 ) -> Observed:
     """Outline a clip and gather the evidence. What is plainly not apical needs `in_full`."""
     sighting = sight(clip, model)
     if not in_full and (refused := glanced(clip, model, sighting)):
         return refused
-    anatomy = segment_sighted(sighting, model)
+    anatomy = segment_sighted(sighting, model, scratch=scratch)
     seen, valve = _outlined(clip, anatomy, view)
     assert anatomy.sector is not None
     seen = replace(seen, levels=model.card.levels, given_view=view)

@@ -17,7 +17,7 @@ from apical.draw.preview import preview_png
 from apical.draw.scene import Scene, make_scene
 from apical.io.atomic import PARTIAL_PREFIX
 from apical.pipeline.observe import Observed
-from apical.sector.ruler import find_ruler
+from apical.sector.ruler import find_ruler, long_marks
 from apical.store import layout
 from apical.store.cine import CINE_FPS, write_mp4
 from apical.store.clip import corrections_lock
@@ -48,7 +48,7 @@ def write_outputs(
         writers[layout.PREVIEW] = lambda path: path.write_bytes(preview_png(scene, automatic))
         with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
             list(pool.map(lambda name: writers[name](Path(staging, name)), writers))
-        marks = find_ruler(clip.frames, observed.sector).round(2).tolist() if outlined else []
+        marks = _ruler_marks(observed) if outlined else []
         clip_id = folder.name.removeprefix("clip-")
         result = Result(
             Path(staging), clip_id, provenance, scene.stage, marks, observed.observation
@@ -64,6 +64,11 @@ def remove_outputs(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     if folder.is_dir() and not any(folder.iterdir()):
         folder.rmdir()
+
+
+def _ruler_marks(observed: Observed) -> list[list[float]]:
+    marks = find_ruler(observed.clip.frames, observed.sector)
+    return list(np.c_[marks, long_marks(observed.clip.frames, marks)].round(2).tolist())
 
 
 def _overlays(

@@ -86,7 +86,7 @@ def read_log(folder: Path) -> Log:
             # It kept no history, so all that it holds is one step.
             nothing = _as_json(Corrections())
             step = asdict(Step("earlier corrections", stored["saved_at"], None, nothing))
-            stored = nothing | {"history": [step]} | stored
+            stored = nothing | {"history": [step], "scale": stored["ruler"]} | stored
         steps = tuple(Step(**step) for step in stored["history"])
         return Log(_parsed(stored), steps, whole_number(stored["revision"]))
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
@@ -131,7 +131,7 @@ def _as_json(corrections: Corrections) -> dict[str, Any]:
     }
     return plain | {
         "seen": None if corrections.seen is None else list(corrections.seen),
-        "ruler": scale and {"points": scale.points.tolist(), "distance_mm": scale.distance_mm},
+        "scale": scale and {"points": scale.points.tolist(), "distance_mm": scale.distance_mm},
         "beats": None if beats is None else [asdict(span) for span in beats],
         "outlines": {str(at): each.tolist() for at, each in sorted(corrections.outlines.items())},
         "vouched": {str(at): each.tolist() for at, each in sorted(corrections.vouched.items())},
@@ -139,8 +139,8 @@ def _as_json(corrections: Corrections) -> dict[str, Any]:
 
 
 def _parsed(stored: dict[str, Any]) -> Corrections:
-    ruler, beats = stored["ruler"], stored["beats"]
-    scale = ruler and KnownDistance(points_from(ruler["points"]), float(ruler["distance_mm"]))
+    known, beats = stored["scale"], stored["beats"]
+    scale = known and KnownDistance(points_from(known["points"]), float(known["distance_mm"]))
     if scale and not (
         len(scale.points) == 2 and np.ptp(scale.points, axis=0).any() and scale.distance_mm > 0
     ):

@@ -32,7 +32,7 @@ class Result:
     """Apical's version, the model's checksum, the settings, and a hash of all that mattered."""
     stage: Stage
     ruler_marks: list[list[float]] = field(repr=False)
-    """The marks of the scanner's depth ruler, as (row, column) in the clip."""
+    """The marks of the scanner's depth ruler, as (row, column) in the clip, and 1 for a long one."""
     observation: Observation = field(repr=False)
     assessment_version: int = layout.ASSESSMENT_VERSION
 
@@ -93,8 +93,7 @@ def read_result(folder: Path) -> Result:
             stored["clip_id"],
             {name: stored.get(name) for name in _PROVENANCE},
             Stage(**stored["cine"]),
-            # Format 1 may hold every second mark only, which would mislead.
-            stored["ruler"] if stored["format_version"] > 1 else [],
+            stored["ruler"],
             read(stored, folder),
             stored.get("assessment_version", layout.ASSESSMENT_VERSION),
         )

@@ -57,7 +57,8 @@ class Card:
     @property
     def identity(self) -> str:
         """All of the model that decides an observation, as text."""
-        return f"{self.sha256} {self.views.sha256} {self.levels}"
+        settings = [graph.stored["preprocessing"] for graph in (self.segmenter, self.views)]
+        return f"{self.sha256} {self.views.sha256} {self.levels} {settings}"
 
 
 def read_card(model: str | Path | None = None) -> Card:

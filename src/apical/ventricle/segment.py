@@ -1,7 +1,9 @@
 """Outline the left heart in every frame of a clip."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from apical.core.arrays import Array, spread_indices
@@ -10,6 +12,7 @@ from apical.core.errors import ApicalError
 from apical.core.labels import CAVITY
 from apical.core.segmentation import Evidence, Segmentation
 from apical.core.turning import turned_anatomy
+from apical.io.paged import empty_frames
 from apical.metrics.overlap import dice
 from apical.sector.crop import average_down
 from apical.sector.scores import paste_labels
@@ -44,25 +47,41 @@ def segment(
 
 
 def segment_sighted(
-    sighting: Sighting, network: Model, chunk_frames: int = CHUNK_FRAMES
+    sighting: Sighting,
+    network: Model,
+    chunk_frames: int = CHUNK_FRAMES,
+    scratch: Path | None = None,
 ) -> Segmentation:
-    """Label every frame in a close crop round the heart that was sighted."""
+    """Label every frame in a close crop round the heart that was sighted.
+
+    Given a `scratch` folder, a long clip's labels lie in a temporary file there.
+    """
     frames, wide, settings = sighting.clip.frames, sighting.survey, network.card.preprocessing
     crop = wide.close(settings)
     look = Look([frames[index] for index in wide.frames], wide.sector, crop, settings)
+    chunks = [slice(start, start + chunk_frames) for start in range(0, len(frames), chunk_frames)]
     state, outputs, thumbnails = None, [], []
-    for start in range(0, len(frames), chunk_frames):
-        images = look.images(frames[start : start + chunk_frames])
-        thumbnails.append(_thumbnails(images))
-        outputs.append(network.run(images, state))
-        state = outputs[-1].state
+    labels = empty_frames(frames.shape, frames.dtype, scratch)
+    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+        # Each chunk is prepared while the network works on the one before.
+        ready = pool.submit(look.images, frames[chunks[0]])
+        for following in [*chunks[1:], None]:
+            images = ready.result()
+            if following:
+                ready = pool.submit(look.images, frames[following])
+            thumbnails.append(_thumbnails(images))
+            outputs.append(network.run(images, state))
+            state = outputs[-1].state
+        confidence = np.concatenate([each.confidence for each in outputs]).astype(float)
+        scores = steadied_scores(np.concatenate([each.scores for each in outputs]), confidence)
 
-    confidence = np.concatenate([each.confidence for each in outputs]).astype(float)
+        def finish(chunk: slice) -> None:
+            drop_islands(scores[chunk])
+            paste_labels(scores[chunk], crop, labels[chunk])
+
+        list(pool.map(finish, chunks))
+
     maps = [each.hidden for each in outputs if each.hidden is not None]
-    scores = steadied_scores(np.concatenate([each.scores for each in outputs]), confidence)
-    drop_islands(scores)
-    labels = np.zeros(frames.shape, np.uint8)
-    paste_labels(scores, crop, labels)
     evidence = Evidence(
         scores,
         crop.box,

@@ -17,18 +17,19 @@ _SCALE_DOUBTS = ("not_adult", "bad_scale")
 
 
 def ruler_marks(result: Result) -> list[list[float]]:
-    """The ruler's marks at their own spacing, as (x, y), stood upright at the side of the cine.
+    """The ruler's marks at their own spacing, as (x, y, 1 if long), at the side of the cine.
 
     Release 0.1.0 could miss every second mark, so the marks that it stored are not shown.
     """
     stage = result.stage
     if len(result.ruler_marks) < 2 or result.observation.from_format_1:
         return []
-    marks = stage.place(np.array(result.ruler_marks))
+    stored = np.array(result.ruler_marks)
+    marks = stage.place(stored[:, :2])
     gap = np.hypot(*(marks[-1] - marks[0])) / (len(marks) - 1)
     depths = marks[0, 0] + gap * np.arange(len(marks))
-    in_sight = depths[(depths >= 0) & (depths < stage.rows)]
-    return [[stage.cols - _MARGIN, depth] for depth in in_sight.round(3).tolist()]
+    placed = np.c_[np.full(len(marks), stage.cols - _MARGIN), depths, stored[:, 2]]
+    return list(placed[(depths >= 0) & (depths < stage.rows)].round(3).tolist())
 
 
 def scale_outcome(clip: StoredClip, corrections: Corrections) -> dict[str, Any]:

@@ -7,7 +7,7 @@ const SNAP = 7;
 
 /** Wait for two clicks and a distance. `onDone` is given both, or null. Returns a way to cancel. */
 export function askForScale({ picture, clip }, onDone) {
-  const { ruler: marks } = clip;
+  const marks = clip.ruler.map(([x, y]) => [x, y]);
   const points = [];
   const [dialog, distance] = [$("#scale-dialog"), $("#distance")];
   const dot = ([cx, cy], kind) => svg("circle", { class: kind, cx, cy, r: 2.5 });
@@ -19,7 +19,7 @@ export function askForScale({ picture, clip }, onDone) {
   };
   const ruler = marks.length ? "The ruler's marks are drawn at the right." : "No ruler was found.";
   prompt(`${ruler} Click two points whose distance you know. Escape cancels.`);
-  picture.extras.replaceChildren(...marks.map((mark) => dot(mark, "ruler-mark")));
+  picture.extras.replaceChildren(...marks.map((mark, at) => dot(mark, `ruler-mark${clip.ruler[at][2] ? " long" : ""}`)));
   picture.drawing.onclick = (event) => {
     const [x, y] = pointIn(picture.drawing, event);
     const away = (mark) => Math.hypot(mark[0] - x, mark[1] - y);
