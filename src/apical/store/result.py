@@ -32,7 +32,7 @@ class Result:
     """Apical's version, the model's checksum, the settings, and a hash of all that mattered."""
     stage: Stage
     ruler_marks: list[list[float]] = field(repr=False)
-    """The marks of the scanner's depth ruler, as (row, column) in the clip, and 1 for a long one."""
+    """The marks of the scanner's depth ruler: row, column, and 1 for a long mark."""
     observation: Observation = field(repr=False)
     assessment_version: int = layout.ASSESSMENT_VERSION
 
