@@ -133,11 +133,12 @@ def test_no_second_of_a_poor_clip_is_ok(data):
     assert "ok" not in {apical.analyze(cut).status for cut in cuts}
 
 
-def test_repeated_loops_of_one_heart_agree(data):
+def test_a_beat_cut_out_as_a_loop_keeps_its_ef(data):
     whole = analysed(data / "clips" / "a4c_sonosite.mp4")
     starts = [beat.ed_frame for beat in whole.measurement.kept]
     loops = [apical.analyze(apical.Clip(whole.clip.frames[a:b])) for a, b in pairwise(starts)]
-    assert np.std([loop.ef_percent for loop in loops], ddof=1) <= 3
+    in_place = [beat.ef_percent for beat in whole.measurement.kept[:-1]]
+    assert [loop.ef_percent for loop in loops] == pytest.approx(in_place, abs=4)
     assert not any("cut_short" in codes(loop) for loop in loops)
 
 

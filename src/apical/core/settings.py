@@ -32,5 +32,5 @@ def view_named(name: str) -> View:
     )
     match = re.fullmatch(r"(?:a|ap|apical)?([24])(?:c|ch|chambers?)?", spelled)
     if not match:
-        raise ApicalError('expected the view as the text "A4C" or "A2C"')
+        raise ApicalError("expected the view A4C or A2C, as text")
     return "A4C" if match[1] == "4" else "A2C"

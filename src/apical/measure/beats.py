@@ -178,7 +178,7 @@ def _starts_falling(values: Array, cues: Cues) -> bool:
         return 0 not in cues.r_waves
     early = values[0] - np.interp(0.2 * trough, np.arange(len(values)), values)
     # A whole beat spends longer filling than emptying, so less is asked of a clip that does not.
-    steep = 0.36 if trough < len(values) / 2 else 0.26
+    steep = 0.4 if trough < len(values) / 2 else 0.3
     return bool(early > steep * (values[0] - values[trough]))
 
 

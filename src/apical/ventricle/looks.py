@@ -14,6 +14,7 @@ from apical.sector.fan import find_sector
 from apical.ventricle.model import Model
 
 _GREY_SAMPLES, _SURVEY_FRAMES, _FLIPPED_FRAMES = 6, 8, 3
+_SECTOR_FRAMES, _LONGEST_LOOP = 24, 64
 
 
 class Look:
@@ -67,9 +68,12 @@ def survey(clip: Clip, among: Array, model: Model) -> Survey:
     the same images.
     """
     settings = model.card.preprocessing
-    whole_clip = len(among) == len(clip.frames)
-    sample = clip.frames if whole_clip else clip.frames[among[spread_indices(len(among), 24)]]
-    sector = find_sector(sample)
+    if _SURVEY_FRAMES < len(among) <= _LONGEST_LOOP:
+        # Counting from the darkest frame picks the same frames of a loop wherever it starts.
+        among = np.roll(among, -np.argmin([clip.frames[at, ::4, ::4].sum() for at in among]))
+    long_and_whole = len(among) == len(clip.frames) > _LONGEST_LOOP
+    some = slice(None) if long_and_whole else among[spread_indices(len(among), _SECTOR_FRAMES)]
+    sector = find_sector(clip.frames[some])
     chosen = among[spread_indices(len(among), _SURVEY_FRAMES)]
     box, frames = _wide_box(sector, clip.pixel_size, settings), clip.frames[chosen]
     images = Look(frames, sector, Crop(box), settings).images(frames)
