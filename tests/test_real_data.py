@@ -112,8 +112,11 @@ def test_a_stress_exam_has_a_row_for_each_stage(data, tmp_path):
 @pytest.mark.parametrize("apical_first", [True, False])
 def test_only_the_apical_part_of_a_spliced_clip_is_measured(apical_first, data):
     whole = analysed(data / "clips" / "a4c_sonosite.mp4")
-    other = apical.read(data / "clips" / "plax_toshiba.dcm").frames[:50]
-    parts = [whole.clip.frames[:90], np.stack([cv2.resize(frame, (640, 480)) for frame in other])]
+    other = apical.read(data / "clips" / "plax_toshiba.dcm").frames
+    parts = [
+        whole.clip.frames[: 90 if apical_first else 56],
+        np.stack([cv2.resize(frame, (640, 480)) for frame in other]),
+    ]
     found = apical.analyze(apical.Clip(np.concatenate(parts[:: 1 if apical_first else -1])))
     assert (found.status, "view_changes" in codes(found)) == ("review", True)
     assert found.ef_percent == pytest.approx(whole.ef_percent, abs=3)

@@ -41,9 +41,12 @@ def test_a_corrected_result_gives_the_tables_that_it_gave(stored, tmp_path):
         assert (only_clip(out) / name).read_bytes() == (only_clip(stored) / name).read_bytes()
 
 
-def test_the_pictures_of_format_1_are_remade_or_removed(tmp_path):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_the_pictures_of_format_1_are_remade_or_removed(damaged, tmp_path):
     out = shutil.copytree(STORED / "format-1", tmp_path / "out")
     folder = only_clip(out)
+    if damaged:
+        (folder / "corrections.json").write_text("{")
     frames = apical.read(folder / "cine.mp4").frames.copy()
     for frame in frames:
         cv2.putText(frame, "SURNAME", (4, 16), 0, 0.5, 255, 1)

@@ -168,8 +168,7 @@ def _trustworthy(clips: list[Contribution], findings: list[Finding]) -> list[Con
     ]
     if all(clip.earlier and not clip.counts for clip in clips):
         # Release 0.1.0 took the least doubtful clip alone, and its numbers stand.
-        chosen = clips = clips[:1]
-        short = []
+        chosen, short = clips[:1], []
     findings += [found("foreshortened", clip=clip.clip_id) for clip in short if clip in chosen]
     chosen = [clip for clip in chosen if clip not in short]
     if any(clip.doubted for clip in chosen):

@@ -8,7 +8,6 @@ from apical.core.arrays import Array
 from apical.core.corrections import Corrections
 from apical.core.measurement import Span, Tracing
 from apical.core.observation import Observation
-from apical.measure.appearance import longest_take
 from apical.measure.beats import Cues, Rhythm, find_beats
 from apical.measure.disks import fit_disks
 from apical.measure.opening import valve_events
@@ -35,12 +34,6 @@ def automatic_beats(seen: Observation) -> Automatic:
     if seen.spans is not None or seen.confidence is None or seen.appearance is None:
         return Automatic(Rhythm(seen.spans or ()), everywhere, faded)
     in_view = everywhere if seen.in_view is None else seen.in_view
-    if (in_view & ~faded).any():
-        clear = np.flatnonzero(longest_take(seen.appearance, in_view & ~faded))
-        others = np.setdiff1d(np.flatnonzero(in_view & ~faded), clear)
-        first = others[others < clear[0]].max(initial=-1) + 1
-        in_view = in_view & (np.arange(seen.frames) >= first)
-        in_view[others[others > clear[-1]].min(initial=seen.frames) :] = False
     disks = fit_disks(seen.outlines, seen.pixel)
     lengths = np.nan_to_num(disks.length)
     unsure = 1 - seen.confidence > max(2 * (1 - np.median(seen.confidence[in_view])), 0.1)

@@ -3,6 +3,8 @@
 An appearance is (time, axis): coordinates that lie close together for frames that look alike.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from apical.core.arrays import Array, spread_indices
@@ -36,7 +38,7 @@ def loop_seam(appearance: Array) -> int | None:
     """The frame before which a loop's pictures jump, because its recording began there."""
     steps = np.linalg.norm(appearance - np.roll(appearance, 1, axis=0), axis=1)
     second, largest = np.argsort(steps)[-2:]
-    return int(largest) if steps[largest] > 1.15 * steps[second] else None
+    return int(largest) if steps[largest] > 1.25 * steps[second] else None
 
 
 def confirms(appearance: Array, span: Span) -> bool:
@@ -49,23 +51,19 @@ def confirms(appearance: Array, span: Span) -> bool:
     return bool(apart > 0.5 * _distances(near, near).max())
 
 
-def longest_take(appearance: Array, usable: Array) -> Array:
-    """The usable frames of the longest stretch in which the picture never cuts to another.
+def longest_take(appearance: Array) -> slice:
+    """The longest stretch of frames in which the picture never cuts to another.
 
     At a cut, no frame before it resembles any frame after. A heartbeat or a fade comes back.
     """
-    frames = np.flatnonzero(usable)
-    places = appearance[frames]
-    steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
-    edges = [0, len(frames)]
+    steps = np.linalg.norm(np.diff(appearance, axis=0), axis=1)
+    edges = [0]
     for cut in 1 + np.flatnonzero(steps > 3 * np.median(steps) if len(steps) > 8 else []):
-        before, after = places[max(0, cut - _CUT_REACH) : cut], places[cut : cut + _CUT_REACH]
+        before, after = appearance[max(0, cut - _CUT_REACH) : cut], appearance[cut:][:_CUT_REACH]
         spread = max(_distances(each, each).max() for each in (before, after))
         if _distances(before, after).min() > spread:
             edges.append(int(cut))
-    edges.sort()
-    longest = int(np.diff(edges).argmax())
-    return np.isin(np.arange(len(usable)), frames[edges[longest] : edges[longest + 1]])
+    return slice(*max(pairwise([*edges, len(appearance)]), key=lambda pair: pair[1] - pair[0]))
 
 
 def _distances(some: Array, others: Array) -> Array:

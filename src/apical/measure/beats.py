@@ -124,11 +124,13 @@ def _loop_beat(values: Array, cues: Cues) -> tuple[int, int]:
     """ED and ES of a loop, read round from its trough so that its starting frame plays no part."""
     es, count = int(values.argmin()), len(values)
     order = (es + 1 + np.arange(count)) % count
+    marks = [tuple((at - es - 1) % count for at in each) for each in (cues.r_waves, cues.closures)]
     seam = None if cues.appearance is None else loop_seam(cues.appearance)
-    # A scanner starts its loops at the R wave, so where the pictures jump there may have been one.
-    marks = (cues.r_waves, cues.closures if seam is None else (seam, *cues.closures))
-    moved = [tuple((frame - es - 1) % count for frame in each) for each in marks]
-    return int(order[_end_of_diastole(values[order], 0, count - 1, moved)]), es
+    # Where the pictures jump, the recording began. What comes before that is the next beat's ED.
+    start = 0 if seam is None else (seam - es - 1) % count
+    if count - start < count / 4 or values[order[start:]].max() < 1 - _TURN - _NEARLY_FULL:
+        start = 0
+    return int(order[_end_of_diastole(values[order], start, count - 1, marks)]), es
 
 
 def _whole_beats(turns: list[int], values: Array, cues: Cues) -> tuple[list[tuple[int, int]], bool]:

@@ -13,7 +13,7 @@ from apical.report.clip_files import write_clip_files
 from apical.report.pages import write_index, write_study_report
 from apical.report.rows import clip_rows, study_table
 from apical.report.tables import BEAT_COLUMNS, CLIP_COLUMNS, write_table
-from apical.report.upgrade import remove_unchecked_pictures
+from apical.report.upgrade import secure_pictures
 from apical.store import layout
 from apical.store.clip import open_clip
 from apical.store.following import follow_folders
@@ -94,7 +94,7 @@ def _write_clip_pages(
                 ledger.mark_reported(clip.result.clip_id, clip.stamp)
             except ApicalError:
                 # Its row says what is wrong. An old report would show numbers that no longer stand.
-                remove_unchecked_pictures(folder)
+                secure_pictures(folder)
                 for name in (layout.REPORT, layout.FRAMES):
                     (folder / name).unlink(missing_ok=True)
 

@@ -1,11 +1,10 @@
 """Make the pictures that release 0.1.0 stored safe. They could show the whole screen."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from apical.core.errors import ApicalError
+from apical.core.errors import ApicalError, LaterReleaseError
 from apical.draw.preview import preview_png
 from apical.draw.safe import safe_frames
 from apical.draw.scene import Scene
@@ -15,6 +14,8 @@ from apical.measure.outline import rasterise
 from apical.store import layout
 from apical.store.cine import write_mp4
 from apical.store.clip import StoredClip, corrections_lock
+from apical.store.corrections import Log
+from apical.store.result import read_result
 
 _PICTURES = (layout.REPORT, layout.PREVIEW, layout.VIDEO, layout.DECOMPOSITION)
 
@@ -54,11 +55,15 @@ def remake_pictures(clip: StoredClip) -> None:
         (folder / layout.REMADE).touch()
 
 
-def remove_unchecked_pictures(folder: Path) -> None:
-    """Remove the pictures of a folder that cannot be opened, unless they are known to be safe."""
+def secure_pictures(folder: Path) -> None:
+    """Remake the pictures of a clip that cannot be opened whole, or failing that, remove them."""
     if not any((folder / name).exists() for name in (layout.EVIDENCE, layout.REMADE)):
-        with suppress(OSError):
-            _remove(folder, *_PICTURES)
+        try:
+            remake_pictures(StoredClip(read_result(folder), Log(), ""))
+        except LaterReleaseError:
+            return
+        except ApicalError:
+            _remove(folder, *_PICTURES, layout.CINE)
 
 
 def _remove(folder: Path, *names: str) -> None:

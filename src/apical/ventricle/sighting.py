@@ -1,13 +1,15 @@
 """Name the view along a clip, and find the frames that show its main one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from apical.core import views
 from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
 from apical.core.turning import turned_clip
+from apical.measure.appearance import appearance_of, longest_take
 from apical.sector.layout import lies_on_its_side
 from apical.ventricle.looks import Look, Survey, survey
 from apical.ventricle.model import Model
@@ -50,28 +52,26 @@ class Sighting:
 
 
 def sight(clip: Clip, model: Model) -> Sighting:
-    """Look at a few frames. If the view changes, look again at those of the main view alone."""
-    trimmed = np.arange(*(clip.trim or (0, len(clip.frames))))
-    found = survey(clip, trimmed, model)
+    """Look at a few frames. If the view or the recording changes, look again at the main part."""
+    among = np.arange(*(clip.trim or (0, len(clip.frames))))
+    found = survey(clip, among, model)
     if on_its_side := lies_on_its_side(found.sector, clip.pixel_size):
         clip = turned_clip(clip)
-        found = survey(clip, trimmed, model)
-    in_view = np.isin(np.arange(len(clip.frames)), trimmed)
-    _, samples = _sampled(clip, trimmed, found, model, _FRAMES_A_SAMPLE)
-    sighting = Sighting(clip, on_its_side, found, in_view, samples)
-    if len(trimmed) <= _FEWEST_SAMPLES + 1 or len(set(_grouped(samples).argmax(1))) == 1:
-        return sighting
-    places, samples = _sampled(clip, trimmed, found, model, _FRAMES_A_SAMPLE // 4)
-    path = steady_path(_grouped(samples))
-    main = np.bincount(path, minlength=2)[:2].argmax()
-    # A frame between two samples is in view only if both are.
-    kept = trimmed[np.interp(trimmed, places, path == main) == 1]
-    if len(kept) in (0, 1, len(trimmed)):
-        return replace(sighting, samples=samples)
-    found = survey(clip, kept, model)
-    _, samples = _sampled(clip, kept, found, model, _FRAMES_A_SAMPLE)
-    in_view = np.isin(np.arange(len(clip.frames)), kept)
-    return Sighting(clip, on_its_side, found, in_view, samples)
+        found = survey(clip, among, model)
+    _, samples = _sampled(clip, among, found, model, _FRAMES_A_SAMPLE)
+    kept = among
+    if len(among) > _FEWEST_SAMPLES + 1 and len(set(_grouped(samples).argmax(1))) > 1:
+        places, samples = _sampled(clip, among, found, model, _FRAMES_A_SAMPLE // 4)
+        path = steady_path(_grouped(samples))
+        main = np.bincount(path, minlength=2)[:2].argmax()
+        # A frame between two samples is in view only if both are.
+        in_main = among[np.interp(among, places, path == main) == 1]
+        kept = in_main if len(in_main) > 1 else among
+    kept = kept[longest_take(appearance_of(_miniatures(clip, kept)))]
+    if len(kept) < len(among):
+        found = survey(clip, kept, model)
+        _, samples = _sampled(clip, kept, found, model, _FRAMES_A_SAMPLE)
+    return Sighting(clip, on_its_side, found, np.isin(np.arange(len(clip.frames)), kept), samples)
 
 
 def steady_path(scores: Array) -> Array:
@@ -85,6 +85,13 @@ def steady_path(scores: Array) -> Array:
         stays = total[path[-1]] >= total.max() - _CHANGE_COST
         path.append(path[-1] if stays else int(total.argmax()))
     return np.array(path[::-1])
+
+
+def _miniatures(clip: Clip, among: Array) -> Array:
+    """Whole frames, much reduced, in which a cut from one recording to another can be told."""
+    step = max(1, max(clip.frames.shape[1:]) // 128)
+    thinned = (clip.frames[at, ::step, ::step] for at in among)
+    return np.stack([cv2.resize(each, (32, 24), interpolation=cv2.INTER_AREA) for each in thinned])
 
 
 def _sampled(
