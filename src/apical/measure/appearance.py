@@ -15,9 +15,7 @@ _AXES, _FITTED_FRAMES, _CUT_REACH = 16, 64, 40
 
 def appearance_of(thumbnails: Array) -> Array:
     """Each frame's place along the main directions in which the clip's pictures differ."""
-    frames = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
-    frames -= frames.mean(1, keepdims=True)
-    frames /= np.linalg.norm(frames, axis=1, keepdims=True) + 1e-6
+    frames = _standardised(thumbnails)
     frames -= frames.mean(0)
     fitted = frames[spread_indices(len(frames), _FITTED_FRAMES)]
     strengths, mixes = np.linalg.eigh(fitted @ fitted.T)
@@ -51,11 +49,12 @@ def confirms(appearance: Array, span: Span) -> bool:
     return bool(apart > 0.5 * _distances(near, near).max())
 
 
-def longest_take(appearance: Array) -> slice:
+def longest_take(thumbnails: Array) -> slice:
     """The longest stretch of frames in which the picture never cuts to another.
 
     At a cut, no frame before it resembles any frame after. A heartbeat or a fade comes back.
     """
+    appearance = _standardised(thumbnails)
     steps = np.linalg.norm(np.diff(appearance, axis=0), axis=1)
     edges = [0]
     for cut in 1 + np.flatnonzero(steps > 3 * np.median(steps) if len(steps) > 8 else []):
@@ -64,6 +63,13 @@ def longest_take(appearance: Array) -> slice:
         if _distances(before, after).min() > spread:
             edges.append(int(cut))
     return slice(*max(pairwise([*edges, len(appearance)]), key=lambda pair: pair[1] - pair[0]))
+
+
+def _standardised(thumbnails: Array) -> Array:
+    """Each picture as a unit vector, whatever its gain and black level."""
+    frames = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
+    frames -= frames.mean(1, keepdims=True)
+    return np.asarray(frames / (np.linalg.norm(frames, axis=1, keepdims=True) + 1e-6))
 
 
 def _distances(some: Array, others: Array) -> Array:

@@ -9,7 +9,7 @@ from apical.core import views
 from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
 from apical.core.turning import turned_clip
-from apical.measure.appearance import appearance_of, longest_take
+from apical.measure.appearance import longest_take
 from apical.sector.layout import lies_on_its_side
 from apical.ventricle.looks import Look, Survey, survey
 from apical.ventricle.model import Model
@@ -67,7 +67,7 @@ def sight(clip: Clip, model: Model) -> Sighting:
         # A frame between two samples is in view only if both are.
         in_main = among[np.interp(among, places, path == main) == 1]
         kept = in_main if len(in_main) > 1 else among
-    kept = kept[longest_take(appearance_of(_miniatures(clip, kept)))]
+    kept = kept[longest_take(_miniatures(clip, kept))]
     if len(kept) < len(among):
         found = survey(clip, kept, model)
         _, samples = _sampled(clip, kept, found, model, _FRAMES_A_SAMPLE)
@@ -89,9 +89,9 @@ def steady_path(scores: Array) -> Array:
 
 def _miniatures(clip: Clip, among: Array) -> Array:
     """Whole frames, much reduced, in which a cut from one recording to another can be told."""
-    step = max(1, max(clip.frames.shape[1:]) // 128)
+    step = max(1, max(clip.frames.shape[1:]) // 64)
     thinned = (clip.frames[at, ::step, ::step] for at in among)
-    return np.stack([cv2.resize(each, (32, 24), interpolation=cv2.INTER_AREA) for each in thinned])
+    return np.stack([cv2.resize(each, (16, 12), interpolation=cv2.INTER_AREA) for each in thinned])
 
 
 def _sampled(

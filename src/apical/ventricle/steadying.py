@@ -35,7 +35,8 @@ def steadied_scores(scores: Array, confidence: Array) -> Array:
     kernels = (np.linalg.pinv(design)[:, 0] * weights).astype(np.float32)
     smooth, flat = np.empty_like(scores), scores.reshape(count, -1)
     for frame, kernel, around in zip(smooth, kernels, members % count, strict=True):
-        fitted = (kernel @ flat[around].astype(np.float32)).reshape(frame.shape)
+        # Not `@`: its threads would spin afterwards, and take the cores from the next step.
+        fitted = np.einsum("t,tp->p", kernel, flat[around].astype(np.float32)).reshape(frame.shape)
         # The best class must stand at 255 again.
         frame[:] = np.maximum(fitted + (255.5 - fitted.max(0)), 0)
     return smooth
