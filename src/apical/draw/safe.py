@@ -93,7 +93,8 @@ def safe_frames(
     box = _widened(box, max(shape) // 20, shape)
     shown = shown[box_slices(box)]
     images = _reduced(frames, box)
-    ultrasound = without_fades(images, ultrasound)
+    # Twice, since fading frames cloud the first idea of what is usual.
+    ultrasound = without_fades(images, without_fades(images, ultrasound))
     if not ultrasound.any():
         return nothing
     kept = [images[index] for index in np.flatnonzero(ultrasound)]

@@ -1,6 +1,7 @@
 """Find lettering that lies over tissue, and frames in which a slide is still fading."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import cv2
 import numpy as np
@@ -70,7 +71,13 @@ def without_fades(images: Sequence[Array], ultrasound: Array) -> Array:
     for cut in cuts.tolist():
         first, step = (cut, -1) if ultrasound[cut] else (cut + 1, 1)
         onward = range(first, -1 if step < 0 else len(images), step)[:_LONGEST_FADE_FRAMES]
-        slide = _own_strokes(images[first - step], usual)
+        # Half faded, a slide's strokes can be lost in noise, so later frames are tried too.
+        inward = range(first - step, -1 if step > 0 else len(images), -step)
+        hidden = list(takewhile(lambda index: not ultrasound[index], inward[:8]))
+        slide = max(
+            (_own_strokes(images[index], usual) for index in hidden),
+            key=lambda strokes: np.abs(strokes).max(),
+        )
         if not slide.any():
             continue
         chance = np.sort([signs(image, slide) for image in sampled], 0)[len(sampled) // 3]
