@@ -12,7 +12,7 @@ from apical.core.corrections import Corrections
 from apical.core.findings import Finding, found
 from apical.core.measurement import Measurement, Tracing
 from apical.core.observation import Observation
-from apical.core.settings import View
+from apical.core.segmentation import likelier_view
 from apical.measure import interval
 from apical.measure.quantities import Heart, values_of
 from apical.measure.rhythm import beat_gaps
@@ -47,7 +47,8 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
     confidence = None
     if seen.confidence is not None:
         confidence = float(np.median(seen.confidence[automatic.in_view]))
-    view = corrections.view or seen.given_view or _likeliest_view(seen)
+    found_view = None if seen.view_odds is None else likelier_view(seen.view_odds)
+    view = corrections.view or seen.given_view or found_view
     found_so_far = Assessment((), view, tracing, measurement, sizes, confidence)
     result = _with_uncertainty(seen, found_so_far)
     assert result.measurement is not None
@@ -72,12 +73,6 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
     return replace(
         result, measurement=replace(result.measurement or measurement, notes=result.notes)
     )
-
-
-def _likeliest_view(seen: Observation) -> View | None:
-    if seen.view_odds is None:
-        return None
-    return "A4C" if seen.view_odds[0] >= seen.view_odds[1] else "A2C"
 
 
 def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:

@@ -4,6 +4,12 @@ from dataclasses import dataclass, field
 
 from apical.core.arrays import Array, Box
 from apical.core.settings import View
+from apical.core.views import A2C, A4C
+
+
+def likelier_view(odds: Array) -> View:
+    """Which of the two views that can be measured the view network favours."""
+    return "A4C" if odds[A4C] >= odds[A2C] else "A2C"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +37,7 @@ class Evidence:
     @property
     def view(self) -> View:
         """The likelier of the two views that can be measured."""
-        return "A4C" if self.view_odds[0] >= self.view_odds[1] else "A2C"
+        return likelier_view(self.view_odds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ def frame_table(tracing: Tracing) -> dict[str, Array]:
     mm = 1.0 if tracing.calibrated else np.nan
     walls = np.where(np.isfinite(disks.length) & tracing.has_walls, 1.0, np.nan)
     atrium = unknown if tracing.atria is None else fit_disks(tracing.atria, pixel).area
-    opening = unknown if tracing.leaflets is None else tip_opening(tracing.leaflets, pixel)
+    opening = _opening(tracing)
     events = ((), ()) if tracing.leaflets is None else valve_events(tracing.leaflets, pixel)
     diastolic = _latest_ed(tracing)
     hinges = {
@@ -81,10 +81,11 @@ def strain_curve(tracing: Tracing) -> Curve:
 
 def opening_curve(tracing: Tracing) -> Curve:
     """The gap between the tips of the mitral leaflets."""
-    table = frame_table(tracing)
+    opening = _opening(tracing)
     if tracing.calibrated:
-        return Curve("Valve opening, mm", table["valve_opening_mm"])
-    return Curve("Valve opening, % of the annulus", table["valve_opening_percent"])
+        return Curve("Valve opening, mm", opening)
+    percent = _of_ed(opening, _annulus(tracing), _latest_ed(tracing))
+    return Curve("Valve opening, % of the annulus", percent)
 
 
 def excursion_curves(tracing: Tracing) -> Curve:
@@ -112,6 +113,12 @@ def _of_ed(values: Array, reference: Array, diastolic: Array | None) -> Array:
     """Values in percent of a reference curve at ED."""
     with np.errstate(all="ignore"):
         return np.asarray(100 * values / (np.nan if diastolic is None else reference[diastolic]))
+
+
+def _opening(tracing: Tracing) -> Array:
+    if tracing.leaflets is None:
+        return np.full(len(tracing.outlines), np.nan)
+    return tip_opening(tracing.leaflets, tracing.pixel)
 
 
 def _annulus(tracing: Tracing) -> Array:
