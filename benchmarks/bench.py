@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import psutil
 
-from apical.batch.workers import available_cores
+from apical.run.workers import available_cores
 from benchmarks import networks
 
 GOOD_CLIPS = ("a4c_acuson.dcm", "a4c_sonosite.mp4", "a4c_handheld.mp4")

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 import apical
-from apical.batch.job import Job, run_job
 from apical.core.arrays import Array
 from apical.core.settings import Settings
-from apical.ventricle.card import read_card
+from apical.observe.ventricle.card import read_card
+from apical.run.job import Job, run_job
 from benchmarks.bench import Bench
 from tests import files
 

@@ -15,11 +15,11 @@ import cv2
 import numpy as np
 
 import apical
+from apical.cine.demo import demo_path
 from apical.core.arrays import Array, Box
-from apical.io.demo import demo_path
+from apical.measure.metrics.distance import border_distances
+from apical.measure.metrics.overlap import precision, recall, window_succeeds
 from apical.measure.opening import valve_events
-from apical.metrics.distance import border_distances
-from apical.metrics.overlap import precision, recall, window_succeeds
 from benchmarks.bench import Bench
 from benchmarks.phantom import NOISE_LEVELS, SPACING_MM, make_phantom
 

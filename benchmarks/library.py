@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import apical
-from apical.valve.rnmf import objective
+from apical.observe.valve.rnmf import objective
 from benchmarks.bench import GOOD_CLIPS, Bench, timed
 from benchmarks.textbook import sector_matrix, textbook_rnmf
 

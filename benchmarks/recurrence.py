@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 import apical
-from apical.sector.crop import Crop
-from apical.ventricle.looks import Look
-from apical.ventricle.model import load_model
+from apical.cine.crop import Crop
+from apical.observe.ventricle.looks import Look
+from apical.observe.ventricle.model import load_model
 from benchmarks.bench import Bench
 
 _LONG_CLIP = 2000

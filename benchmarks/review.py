@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
-from apical.report.pages import write_index, write_report, write_study_report
-from apical.store import layout
-from apical.store.clip import open_clip
-from apical.store.entries import Entry
-from apical.store.ledger import open_ledger
-from apical.store.listing import Listing
-from apical.store.private import seal
-from apical.store.records import record_of
-from apical.store.studies import mark_reported, refresh_studies
+from apical.results import layout
+from apical.results.clip import open_clip
+from apical.results.entries import Entry
+from apical.results.ledger import open_ledger
+from apical.results.listing import Listing
+from apical.results.private import seal
+from apical.results.records import record_of
+from apical.results.studies import mark_reported, refresh_studies
+from apical.web.report.pages import write_index, write_report, write_study_report
 from benchmarks.bench import Bench, run, timed
 
 STUDIES, CLIPS_EACH, FILES_EACH = 5000, 2, 20

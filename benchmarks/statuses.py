@@ -8,7 +8,7 @@ import numpy as np
 
 import apical
 from apical.core import views
-from apical.datasets.views import view_clips
+from apical.training.datasets.views import view_clips
 from benchmarks.bench import Bench
 
 _BEATING = (

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from apical.cine.screen.fan import find_sector
 from apical.core.arrays import Array, bounding_box, box_slices
 from apical.core.clip import Clip
-from apical.sector.fan import find_sector
 
 
 def textbook_rnmf(

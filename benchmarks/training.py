@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from apical.datasets.layouts import open_dataset
+from apical.training.datasets.layouts import open_dataset
 from benchmarks.bench import Bench
 
 

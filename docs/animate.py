@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
-from apical.io.demo import demo_path
+from apical.cine.demo import demo_path
 
 FRAMES = 30
 HERE = Path(__file__).parent

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from apical.sector.fan import find_sector
+from apical.cine.screen.fan import find_sector
 
 
 def _frames(change):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import apical
-from apical.io.demo import demo_path
+from apical.cine.demo import demo_path
 from tests.running import command
 
 settings.register_profile(

@@ -8,10 +8,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
-from apical.report.publish import publish
-from apical.store.ledger import open_ledger
-from apical.viewer.app import make_app
-from apical.viewer.keeper import TableKeeper
+from apical.results.ledger import open_ledger
+from apical.web.report.publish import publish
+from apical.web.viewer.app import make_app
+from apical.web.viewer.keeper import TableKeeper
 from tests.running import arguments, background, by_name, only_clip, table
 
 

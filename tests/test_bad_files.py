@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
+from apical.cine.request import Request
 from apical.core.errors import TransientError
-from apical.io.request import Request
 from tests import files
 from tests.running import by_name, command
 

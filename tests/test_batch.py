@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from apical.batch.manifest import Manifest, parse_spacing
+from apical.cine.facts import file_facts
 from apical.core.errors import ApicalError
-from apical.io.facts import file_facts
+from apical.run.manifest import Manifest, parse_spacing
 from tests import files
 from tests.running import by_name, command, table
 

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.io.demo import demo_path
-from apical.store.clip import open_clip
-from apical.ventricle.card import BUNDLED
+from apical.cine.demo import demo_path
+from apical.observe.ventricle.card import BUNDLED
+from apical.results.clip import open_clip
 from tests import files
 from tests.reviewing import Tab, ask, clip_id, plain, published, serving
 from tests.running import arguments, background, by_name, command, only_clip, table, wait_for

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from apical.core.errors import ApicalError
-from apical.datasets.check import checked_map
-from apical.datasets.echonet import tracing_mask
-from apical.datasets.layouts import open_dataset
-from apical.evaluation.run import evaluate_model
-from apical.metrics.overlap import dice
+from apical.measure.metrics.overlap import dice
+from apical.training.datasets.check import checked_map
+from apical.training.datasets.echonet import tracing_mask
+from apical.training.datasets.layouts import open_dataset
+from apical.training.evaluation.run import evaluate_model
 from tests import files
 from tests.running import command, table
 

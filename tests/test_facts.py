@@ -9,8 +9,8 @@ import pytest
 from pydicom.dataset import Dataset
 
 import apical
+from apical.cine.facts import FileFacts, file_facts
 from apical.core.body import Body
-from apical.io.facts import FileFacts, file_facts
 from tests import files
 
 FRAMES = np.zeros((10, 40, 60), np.uint8)
@@ -126,5 +126,5 @@ def test_a_real_stress_exam(data):
 
 
 def test_facts_of_other_files_need_no_numpy():
-    script = "import sys, apical.io.facts as f; f.file_facts(f.__file__); print(*sys.modules)"
+    script = "import sys, apical.cine.facts as f; f.file_facts(f.__file__); print(*sys.modules)"
     assert b"numpy" not in subprocess.check_output([sys.executable, "-c", script]).split()

@@ -9,8 +9,8 @@ from PIL import Image, TiffImagePlugin
 from pydicom.encaps import encapsulate
 
 import apical
-from apical.batch.walk import walk
-from apical.io.facts import file_facts
+from apical.cine.facts import file_facts
+from apical.run.walk import walk
 from tests import files
 
 PIXEL = (files.SPACING_MM,) * 2

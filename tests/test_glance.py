@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import apical
+from apical.cine.request import Request
+from apical.core import paged
 from apical.core.errors import RefusedError
-from apical.io import paged
-from apical.io.request import Request
 from tests import files
 from tests.test_video import FRAMES, OPEN_GOP, numbers_of
 
@@ -89,7 +89,7 @@ def test_frames_in_a_scratch_file_are_the_same_and_leave_nothing(folder, tmp_pat
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
 def test_frames_in_a_scratch_file_may_outgrow_a_memory_cap(tmp_path):
     script = (
-        "import resource, sys, numpy as np; from apical.io.paged import empty_frames; "
+        "import resource, sys, numpy as np; from apical.core.paged import empty_frames; "
         "resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28)); "
         "frames = empty_frames((300, 1000, 1000), np.dtype('u1'), sys.argv[1]); "
         "frames[:, 0, 0] = 1; print(frames[:, 0, 0].sum())"

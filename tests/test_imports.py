@@ -10,9 +10,13 @@ import pytest
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("import apical, apical.cli.app, apical.batch.run", {"numpy", "cv2", "torch"}),
-        ("import apical.evaluation.run, apical.viewer.server, apical.report.outputs", {"torch"}),
-        ("import apical, apical.io.demo as d; apical.analyze(d.demo_path())", {"torch", "numba"}),
+        ("import apical, apical.cli.app, apical.run.batch", {"numpy", "cv2", "torch"}),
+        (
+            "import apical.training.evaluation.run, apical.web.viewer.server",
+            {"torch"},
+        ),
+        ("import apical.web.report.outputs", {"torch"}),
+        ("import apical, apical.cine.demo as d; apical.analyze(d.demo_path())", {"torch", "numba"}),
     ],
 )
 def test_heavy_libraries_are_imported_only_where_needed(code, absent):
@@ -25,6 +29,6 @@ def test_heavy_libraries_are_imported_only_where_needed(code, absent):
 def test_onnx_runtime_keeps_no_telemetry_id(tmp_path):
     home = {name: str(tmp_path) for name in ("HOME", "XDG_CACHE_HOME")}
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
-    script = "import apical, apical.io.demo as d; apical.analyze(d.demo_path())"
+    script = "import apical, apical.cine.demo as d; apical.analyze(d.demo_path())"
     subprocess.run([sys.executable, "-c", script], env=inherited | home, check=True)
     assert not list(tmp_path.rglob("Microsoft"))

@@ -11,8 +11,8 @@ import pytest
 import apical
 from apical.measure.opening import tip_opening, valve_events
 from apical.measure.outline import trace_clip
-from apical.valve.continuity import best_path
-from apical.valve.guided import guided_valve
+from apical.observe.valve.continuity import best_path
+from apical.observe.valve.guided import guided_valve
 from benchmarks.leaflets import centreline_scores, real_clips
 from benchmarks.phantom import make_phantom
 

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
+from apical.cine.crop import Crop
+from apical.cine.screen.fan import find_sector
+from apical.cine.screen.safe import safe_frames
 from apical.core.arrays import bounding_box
 from apical.core.segmentation import Segmentation
 from apical.core.valve import Valve
-from apical.draw.safe import safe_frames
-from apical.draw.scene import make_scene, shown_frames
-from apical.report.decomposition import decomposition_frames
-from apical.sector.crop import Crop
-from apical.sector.fan import find_sector
-from apical.store.cine import write_mp4
+from apical.results.cine import write_mp4
+from apical.results.draw.scene import make_scene, shown_frames
+from apical.web.report.decomposition import decomposition_frames
 from tests.screens import MISHAPS, ink, legibility, screen
 
 LEGIBLE_GREYS = 15

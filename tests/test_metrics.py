@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from apical.metrics import overlap
-from apical.metrics.agreement import agreement
-from apical.metrics.distance import border_distances
+from apical.measure.metrics import overlap
+from apical.measure.metrics.agreement import agreement
+from apical.measure.metrics.distance import border_distances
 
 
 def disc(radius):

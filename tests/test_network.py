@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+from apical.observe.ventricle.card import BUNDLED
+from apical.observe.ventricle.model import load_model
 from apical.training.checkpoint import load_network
 from apical.training.export import SCORE_STEPS, export_model
 from apical.training.losses import fold_unknown
 from apical.training.network import OSA
 from apical.training.recipe import PRESETS
 from apical.training.state import delta_rule, newton_schulz, update_state
-from apical.ventricle.card import BUNDLED
-from apical.ventricle.model import load_model
 
 
 def test_newton_schulz_gives_the_polar_factor():

@@ -11,7 +11,7 @@ import pytest
 import SimpleITK
 
 import apical
-from apical.report.tables import write_table
+from apical.web.report.tables import write_table
 from tests import files
 from tests.running import by_name, command, only_clip, table
 

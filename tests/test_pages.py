@@ -11,14 +11,14 @@ import pytest
 
 import apical
 from apical.measure.quantities import CLIP_QUANTITIES, Quantity
-from apical.report import pages
-from apical.report.payload import live_part
-from apical.report.stills import still_urls
-from apical.store.cine import write_mp4
-from apical.store.clip import open_clip
-from apical.store.entries import Entry
-from apical.store.ledger import open_ledger
-from apical.store.listing import Listing
+from apical.results.cine import write_mp4
+from apical.results.clip import open_clip
+from apical.results.entries import Entry
+from apical.results.ledger import open_ledger
+from apical.results.listing import Listing
+from apical.web.report import pages
+from apical.web.report.payload import live_part
+from apical.web.report.stills import still_urls
 from tests.reviewing import Tab, clip_id, plain, published
 from tests.running import only_clip, table
 

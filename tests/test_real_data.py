@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import apical
-from apical.datasets.layouts import open_dataset
-from apical.evaluation.run import evaluate_model
-from apical.metrics.overlap import share_inside, window_succeeds
+from apical.measure.metrics.overlap import share_inside, window_succeeds
+from apical.training.datasets.layouts import open_dataset
+from apical.training.evaluation.run import evaluate_model
 from tests.changes import CHANGES
 from tests.running import by_name, command, table
 

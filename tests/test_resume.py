@@ -12,12 +12,12 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from apical.batch import cluster
-from apical.batch.job import Job, run_job
-from apical.batch.workers import Workers, start_pool
 from apical.core.errors import ApicalError
 from apical.core.settings import Settings
-from apical.ventricle.card import BUNDLED, read_card
+from apical.observe.ventricle.card import BUNDLED, read_card
+from apical.run import cluster
+from apical.run.job import Job, run_job
+from apical.run.workers import Workers, start_pool
 from tests import files
 from tests.running import arguments, background, by_name, command, only_clip, tables, wait_for
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.valve import any_rank, rank_two
-from apical.valve.rnmf import objective
+from apical.observe.valve import any_rank, rank_two
+from apical.observe.valve.rnmf import objective
 from benchmarks.textbook import sector_matrix, textbook_rnmf
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.metrics.overlap import dice
-from apical.sector.fan import fan_outline, find_sector
-from apical.sector.layout import fits_region, has_two_pictures, lies_on_its_side
-from apical.sector.ruler import find_ruler, long_marks
+from apical.cine.screen.fan import fan_outline, find_sector
+from apical.cine.screen.layout import fits_region, has_two_pictures, lies_on_its_side
+from apical.cine.screen.ruler import find_ruler, long_marks
+from apical.measure.metrics.overlap import dice
 from tests.screens import screen
 
 SQUARE = (1.0, 1.0)

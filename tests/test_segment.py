@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.metrics.overlap import dice
-from apical.sector.crop import Crop
+from apical.cine.crop import Crop
+from apical.measure.metrics.overlap import dice
+from apical.observe.ventricle.card import BUNDLED, read_card
+from apical.observe.ventricle.looks import Look
+from apical.observe.ventricle.model import load_model
+from apical.observe.ventricle.sighting import steady_path
+from apical.observe.ventricle.steadying import steadied_scores
 from apical.training.checkpoint import load_network
-from apical.ventricle.card import BUNDLED, read_card
-from apical.ventricle.looks import Look
-from apical.ventricle.model import load_model
-from apical.ventricle.sighting import steady_path
-from apical.ventricle.steadying import steadied_scores
 
 
 def test_chunks_do_not_change_the_labels(demo):

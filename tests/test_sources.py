@@ -13,11 +13,11 @@ import pytest
 from pydicom.fileset import FileSet
 
 import apical
-from apical.batch.walk import walk
+from apical.cine import archive
+from apical.cine.facts import file_facts
+from apical.cine.sources import content_digest, open_source, source_exists, source_stamp
 from apical.core.errors import RefusedError, TransientError
-from apical.io import archive
-from apical.io.facts import file_facts
-from apical.io.sources import content_digest, open_source, source_exists, source_stamp
+from apical.run.walk import walk
 from tests import files
 
 FRAMES = np.random.default_rng(0).integers(256, size=(5, 48, 64), dtype=np.uint8)

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 import apical
-from apical.report.publish import publish
-from apical.store.cine import write_mp4
-from apical.store.clip import open_clip
-from apical.store.layout import opaque_id
-from apical.store.ledger import open_ledger
+from apical.results.cine import write_mp4
+from apical.results.clip import open_clip
+from apical.results.layout import opaque_id
+from apical.results.ledger import open_ledger
+from apical.web.report.publish import publish
 from tests.running import only_clip, table
 
 STORED = Path(__file__).parent / "stored"

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from apical.core.errors import UnwrittenError
-from apical.report.publish import publish
-from apical.store.ledger import open_ledger
+from apical.results.ledger import open_ledger
+from apical.web.report.publish import publish
 from tests import files
 from tests.running import by_name, command, only_clip, table, tables
 

@@ -13,16 +13,16 @@ import torch
 import apical
 from apical.core.errors import ApicalError
 from apical.core.levels import Levels
-from apical.datasets.layouts import open_dataset
 from apical.measure.interval import half_width, interval_features
+from apical.measure.metrics.overlap import dice
 from apical.measure.outline import rasterise
-from apical.metrics.overlap import dice
-from apical.store.clip import open_clip
+from apical.observe.ventricle.card import BUNDLED, read_card
+from apical.results.clip import open_clip
 from apical.training.calibration import Outcome, fitted_levels
+from apical.training.datasets.layouts import open_dataset
 from apical.training.examples import prepare_example
 from apical.training.recipe import Recipe, changed
 from apical.training.trainer import Trainer
-from apical.ventricle.card import BUNDLED, read_card
 from tests import files
 from tests.reviewing import Tab
 from tests.running import command, only_clip

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import apical
-from apical.metrics.overlap import precision, recall, share_inside, window_succeeds
-from apical.valve.decompose import decompose, perona_malik
-from apical.valve.landmarks import track_points
-from apical.valve.phases import filling_curve
-from apical.valve.window import all_windows, detect_window
+from apical.measure.metrics.overlap import precision, recall, share_inside, window_succeeds
+from apical.observe.valve.decompose import decompose, perona_malik
+from apical.observe.valve.landmarks import track_points
+from apical.observe.valve.phases import filling_curve
+from apical.observe.valve.window import all_windows, detect_window
 from benchmarks.leaflets import real_clips
 from benchmarks.phantom import make_phantom
 

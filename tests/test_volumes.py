@@ -7,7 +7,7 @@ import pytest
 import SimpleITK
 
 import apical
-from apical.io.volume import read_metaimage
+from apical.cine.volume import read_metaimage
 
 VALUES = np.random.default_rng(0).integers(100, size=(3, 5, 7))
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from apical.assess.study import Study
+    from apical.cine.read import read
     from apical.core.clip import Clip
     from apical.core.errors import ApicalError
     from apical.core.measurement import Beat, Measurement
     from apical.core.segmentation import Segmentation
     from apical.core.valve import Valve
-    from apical.io.read import read
-    from apical.pipeline.analysis import Analysis
-    from apical.pipeline.analyze import analyze
-    from apical.pipeline.study import analyze_study
-    from apical.valve.rnmf import rnmf
-    from apical.valve.segment import paper_method, segment_valve
-    from apical.ventricle.segment import segment
+    from apical.observe.valve.rnmf import rnmf
+    from apical.observe.valve.segment import paper_method, segment_valve
+    from apical.observe.ventricle.segment import segment
+    from apical.run.analysis import Analysis
+    from apical.run.analyze import analyze
+    from apical.run.study import analyze_study
 
 # ONNX Runtime reports to its maker over the network, unless it is told not to before it is loaded.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -45,7 +45,7 @@ __all__ = [
     "segment_valve",
 ]
 _HOMES = {
-    "Analysis": "pipeline.analysis",
+    "Analysis": "run.analysis",
     "ApicalError": "core.errors",
     "Beat": "core.measurement",
     "Clip": "core.clip",
@@ -53,13 +53,13 @@ _HOMES = {
     "Segmentation": "core.segmentation",
     "Valve": "core.valve",
     "Study": "assess.study",
-    "analyze": "pipeline.analyze",
-    "analyze_study": "pipeline.study",
-    "paper_method": "valve.segment",
-    "read": "io.read",
-    "rnmf": "valve.rnmf",
-    "segment": "ventricle.segment",
-    "segment_valve": "valve.segment",
+    "analyze": "run.analyze",
+    "analyze_study": "run.study",
+    "paper_method": "observe.valve.segment",
+    "read": "cine.read",
+    "rnmf": "observe.valve.rnmf",
+    "segment": "observe.ventricle.segment",
+    "segment_valve": "observe.valve.segment",
 }
 
 

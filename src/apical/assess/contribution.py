@@ -48,7 +48,7 @@ class Contribution:
         return vars(self) | {"sizes": self.sizes.as_json()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Contribution":
+    def from_json(cls, stored: dict[str, Any]) -> Contribution:
         """A contribution from JSON values."""
         return replace(cls(**stored), sizes=Sizes.from_json(stored["sizes"]))
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
-from apical.batch.options import Options
 from apical.cli.options import Device, Model
 from apical.cli.progress import progress_bar
 from apical.core.errors import ApicalError
 from apical.core.headline import headline
 from apical.core.settings import MEASURED, Settings, view_named
+from apical.run.options import Options
 
 if TYPE_CHECKING:
-    from apical.batch.run import Summary
+    from apical.run.batch import Summary
 
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 
@@ -70,7 +70,7 @@ def analyze(
     """
     from importlib.util import find_spec
 
-    from apical.batch.manifest import parse_spacing
+    from apical.run.manifest import parse_spacing
 
     if not inputs and not manifest:
         raise BadParameter("give a file or a folder to analyse")
@@ -104,14 +104,14 @@ def analyze(
 
 def demo(out: Out = Path("apical-demo")) -> None:
     """Analyse the real four-chamber cine that pydicom ships."""
-    from apical.io.demo import demo_path
+    from apical.cine.demo import demo_path
 
     _run([demo_path()], out, Options())
     print(f"Open {out / 'index.html'}, or review it with: apical view {out}")
 
 
 def _run(inputs: list[Path], out: Path, options: Options) -> None:
-    from apical.batch.run import analyze_files
+    from apical.run.batch import analyze_files
 
     with progress_bar() as progress:
         summary = analyze_files(inputs, out, options, progress)
@@ -124,7 +124,7 @@ def _run(inputs: list[Path], out: Path, options: Options) -> None:
         raise Exit(1)
 
 
-def _print(summary: "Summary") -> None:
+def _print(summary: Summary) -> None:
     """Print a run's summary. Files go by their numbers, since a path may hold a patient's name."""
     for row in summary.rows:
         parts = (row.get("view"), headline(row), row["reason"], row.get("notes"))

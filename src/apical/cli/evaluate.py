@@ -24,8 +24,8 @@ def evaluate(
     device: Device = "cpu",
 ) -> None:
     """Score a model against a data set's labels."""
-    from apical.evaluation.run import evaluate_model
-    from apical.evaluation.text import as_text
+    from apical.training.evaluation.run import evaluate_model
+    from apical.training.evaluation.text import as_text
 
     with progress_bar() as progress:
         summary = evaluate_model(

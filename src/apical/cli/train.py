@@ -37,7 +37,7 @@ def train(
     """Train or fine-tune the network on a data set. Run it again to resume."""
     _check_extra()
 
-    from apical.store.layout import LEDGER
+    from apical.results.layout import LEDGER
     from apical.training import run
     from apical.training.recipe import PRESETS, changed, fine_tuning
 

@@ -20,7 +20,7 @@ def view(
     import threading
     import webbrowser
 
-    from apical.viewer.server import serve
+    from apical.web.viewer.server import serve
 
     def ready(url: str) -> None:
         print(f"Review at {url}\nCorrections are saved as you go. Ctrl-C stops.", flush=True)

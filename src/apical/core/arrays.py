@@ -1,13 +1,13 @@
 """Names for the array types in signatures. Axis order is always (time, row, column)."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Box: TypeAlias = tuple[int, int, int, int]
+type Array = np.ndarray[Any, np.dtype[Any]]
+type Box = tuple[int, int, int, int]
 """(row0, col0, row1, col1), ends exclusive."""
-Spacing: TypeAlias = tuple[float, float]
+type Spacing = tuple[float, float]
 """The size of a pixel as (row, column)."""
 
 

@@ -1,7 +1,5 @@
 """The patient's sex and size, by which volumes are indexed and judged."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 

@@ -1,7 +1,5 @@
 """The cine that everything else starts from."""
 
-from __future__ import annotations
-
 import reprlib
 from dataclasses import dataclass, field, replace
 
@@ -116,7 +114,7 @@ def _checked_frames(frames: object) -> Array:
     expected = "expected grey uint8 frames of shape (time, row, column), found"
     try:
         values = np.asarray(frames)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ApicalError(f"{expected} frames of different sizes; give them one size") from None
     if values.ndim != 3 or values.dtype != np.uint8 or not values.size:
         raise ApicalError(
@@ -167,7 +165,7 @@ def _finite(value: object, shape: tuple[int, ...] | None) -> Array | None:
         if values.dtype.kind not in "iufO" or values.shape != expected:
             return None
         values = values.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return values if np.isfinite(values).all() else None
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from apical.core.settings import Status
 
-Severity: TypeAlias = Literal["refuse", "review", "note"]
-Subject: TypeAlias = Literal["picture", "view", "outline", "values", "fact"]
+type Severity = Literal["refuse", "review", "note"]
+type Subject = Literal["picture", "view", "outline", "values", "fact"]
 """What a finding is about, which decides the corrections that settle it. None settles a fact."""
 
 

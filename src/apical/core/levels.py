@@ -31,7 +31,7 @@ class Levels:
     """For the probability of three or five chambers: a doubt above the first, then a refusal."""
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Levels":
+    def from_stored(cls, stored: dict[str, Any]) -> Levels:
         """Levels from JSON values."""
         known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
         values: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in known.items()}

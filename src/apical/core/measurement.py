@@ -27,7 +27,7 @@ class Span:
         """ED, then ES."""
         return [self.ed_frame, self.es_frame]
 
-    def overlaps(self, other: "Span") -> bool:
+    def overlaps(self, other: Span) -> bool:
         """Whether two beats share a frame."""
         return min(self.frames) <= max(other.frames) and min(other.frames) <= max(self.frames)
 

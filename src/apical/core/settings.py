@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from apical.core.errors import ApicalError
 
-View: TypeAlias = Literal["A4C", "A2C"]
-Status: TypeAlias = Literal["ok", "review", "refused", "failed"]
+type View = Literal["A4C", "A2C"]
+type Status = Literal["ok", "review", "refused", "failed"]
 MEASURED = ("ok", "review")
 
 

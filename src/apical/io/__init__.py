@@ -1,1 +1,1 @@
-"""Files to and from the core types."""
+"""A public name for what `apical.cine` says of a file's header."""

@@ -9,12 +9,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from apical.cine.crop import Crop
+from apical.cine.scores import labels_from_scores
 from apical.core.arrays import Array, Spacing, bounding_box, box_slices
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.segmentation import Segmentation
 from apical.core.turning import turned_anatomy
-from apical.sector.crop import Crop
-from apical.sector.scores import labels_from_scores
 
 POINTS = 65
 _FINENESS = 3

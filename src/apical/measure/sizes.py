@@ -36,7 +36,7 @@ class Sizes:
         """The ventricle's length at ED."""
         return float(self.ventricle[0, 0])
 
-    def scaled(self, factor: float) -> "Sizes":
+    def scaled(self, factor: float) -> Sizes:
         """The same shape at another size."""
         return Sizes(**{name: factor * values for name, values in vars(self).items()})
 
@@ -45,7 +45,7 @@ class Sizes:
         return {k: np.where(np.isnan(v), np.array(None), v).tolist() for k, v in vars(self).items()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Sizes":
+    def from_json(cls, stored: dict[str, Any]) -> Sizes:
         """Sizes from JSON values."""
         return cls(**{name: np.array(values, float) for name, values in stored.items()})
 

@@ -1,1 +1,1 @@
-"""The OSA network and its trainer. No other package imports PyTorch."""
+"""Data sets, training and scoring. No other package imports PyTorch."""

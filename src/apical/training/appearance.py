@@ -5,7 +5,7 @@ import numpy as np
 
 from apical.core.arrays import Array
 from apical.core.labels import ATRIUM, CAVITY
-from apical.datasets.degrade import smooth_noise, speckle
+from apical.training.datasets.degrade import smooth_noise, speckle
 
 
 def restyle(images: Array, angles: Array, rng: np.random.Generator) -> Array:

@@ -13,14 +13,14 @@ import numpy as np
 from apical.core.arrays import Array
 from apical.core.levels import Levels
 from apical.core.measurement import Span, Tracing
-from apical.datasets.cases import Case
-from apical.datasets.degrade import WALL_DEGRADATIONS
-from apical.evaluation.trial import Trial, run_trial
 from apical.measure.interval import COVERAGE
 from apical.measure.quantities import Heart, values_of
 from apical.measure.sizes import Sizes, beat_sizes
 from apical.measure.walls import SEGMENTS, worst_neighbours
-from apical.ventricle.model import Model
+from apical.observe.ventricle.model import Model
+from apical.training.datasets.cases import Case
+from apical.training.datasets.degrade import WALL_DEGRADATIONS
+from apical.training.evaluation.trial import Trial, run_trial
 
 FEWEST_PATIENTS = 20
 _SEED = 1
@@ -49,7 +49,7 @@ def calibrate(
     for done, case in enumerate(cases):
         progress("Calibrating", done, len(cases))
         trials = (run_trial(case, model, kind, _SEED) for kind in (None, *WALL_DEGRADATIONS))
-        found = map(_outcome, trials, (None, *WALL_DEGRADATIONS))
+        found = map(_outcome, trials, (None, *WALL_DEGRADATIONS), strict=False)
         outcomes += [each for each in found if each]
     return fitted_levels(outcomes, model.card.levels)
 

@@ -10,10 +10,10 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from apical.core.atomic import write_bytes
 from apical.core.errors import ApicalError
-from apical.io.atomic import write_bytes
+from apical.observe.ventricle.card import WEIGHTS, read_card
 from apical.training.network import OSA, Architecture
-from apical.ventricle.card import WEIGHTS, read_card
 
 CHECKPOINT = "checkpoint.safetensors"
 

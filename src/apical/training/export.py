@@ -20,11 +20,11 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from apical.core.arrays import Array
+from apical.core.atomic import write_bytes, write_json
 from apical.core.labels import CAVITY
-from apical.io.atomic import write_bytes, write_json
+from apical.observe.ventricle.card import CARD, FORMAT_VERSION, GRAPH, VIEW_GRAPH, WEIGHTS
 from apical.training.network import OSA
 from apical.training.view_network import ViewNetwork
-from apical.ventricle.card import CARD, FORMAT_VERSION, GRAPH, VIEW_GRAPH, WEIGHTS
 
 SCORE_STEPS = 16
 """Steps of a uint8 score for each unit of log-probability."""

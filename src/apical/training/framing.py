@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from apical.cine.crop import OVERSAMPLING, Crop, Preprocessing
 from apical.core.arrays import Array
-from apical.sector.crop import OVERSAMPLING, Crop, Preprocessing
 from apical.training.deformation import identity_map, warp
 from apical.training.examples import Example
 

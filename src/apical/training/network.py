@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from apical.sector.crop import Preprocessing
+from apical.cine.crop import Preprocessing
 from apical.training.encoders import Encoder, conv_bn_relu
 from apical.training.state import delta_rule, pool_positions, update_state
 
@@ -34,7 +34,7 @@ class Architecture:
     """Whether the network also maps where the wall is hidden."""
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
+    def from_stored(cls, stored: dict[str, Any]) -> Architecture:
         """The shape that a model's card gives. Cards of format 1 know nothing of visibility."""
         stored = {"visibility": False} | stored
         return replace(cls(**stored), decoder_widths=tuple(stored["decoder_widths"]))

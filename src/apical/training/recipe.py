@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
+from apical.cine.crop import Preprocessing
 from apical.core.errors import ApicalError
-from apical.sector.crop import Preprocessing
+from apical.observe.ventricle.card import read_card
 from apical.training.losses import LossWeights
 from apical.training.network import Architecture
-from apical.ventricle.card import read_card
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def changed(settings: Any, change: str) -> Any:
         return replace(settings, **{name: changed(old, f"{rest}={text}")})
     try:
         new = text if old is None or isinstance(old, str) else type(old)(json.loads(text.lower()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ApicalError(
             f"expected {name} in the form of {json.dumps(old)}, found {text!r}"
         ) from None

@@ -9,20 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from apical.core.arrays import Array, spread_indices
+from apical.core.atomic import write_bytes
 from apical.core.errors import ApicalError
-from apical.datasets.check import checked_map
-from apical.datasets.layouts import open_dataset
-from apical.io.atomic import write_bytes
+from apical.observe.ventricle.card import CARD, VIEW_GRAPH, Card, read_card
+from apical.observe.ventricle.model import load_model
 from apical.training.calibration import FEWEST_PATIENTS, calibrate
 from apical.training.checkpoint import CHECKPOINT, load_network
+from apical.training.datasets.check import checked_map
+from apical.training.datasets.layouts import open_dataset
 from apical.training.examples import Example, prepare_example
 from apical.training.export import export_model, update_card
 from apical.training.network import OSA
 from apical.training.recipe import Recipe
 from apical.training.sampling import Sampler
 from apical.training.trainer import Trainer, training_device
-from apical.ventricle.card import CARD, VIEW_GRAPH, Card, read_card
-from apical.ventricle.model import load_model
 
 _CALIBRATION_BATCHES, _MOST_VALIDATION_CLIPS = 24, 400
 

@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from apical.cine.crop import Crop, Preprocessing, average_down
 from apical.core.arrays import Array
 from apical.core.labels import ATRIUM, CAVITY
-from apical.datasets.degrade import WALL_DEGRADATIONS, degrade, fade, speckle
-from apical.sector.crop import Crop, Preprocessing, average_down
 from apical.training.appearance import open_valve, restyle
+from apical.training.datasets.degrade import WALL_DEGRADATIONS, degrade, fade, speckle
 from apical.training.deformation import draw_phases, warp
 from apical.training.examples import LABEL_STEP, Example
 from apical.training.framing import COARSE_STRIDE, Framing
 from apical.training.network import OUTPUT_STRIDE
 from apical.training.visibility import visibility_target
-
-T = TypeVar("T")
 
 _CLIP_LENGTHS = {1: 0.03, 2: 0.45, 8: 0.34, 10: 0.1, 16: 0.08}
 """The share of batches of each length. Pairs show many hearts, and long clips train the state."""
@@ -30,7 +28,7 @@ _NOT_APICAL_SHARE = 0.05
 _VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
 
 
-class Batch(NamedTuple, Generic[T]):
+class Batch[T](NamedTuple):
     """Clips of one length. The first axis is the clip, and the second the frame."""
 
     images: T

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from apical.training.losses import fold_unknown, total_loss
 from apical.training.network import OSA
 from apical.training.recipe import Recipe
 from apical.training.sampling import Batch, Sampler
+from apical.training.sharing import shared
 from apical.training.snapshots import save_snapshot
 
 _CHECKPOINT_EVERY_S = 60
@@ -69,7 +70,7 @@ class Trainer:
         """Train to the recipe's last step, telling `progress` each step's number and loss."""
         recipe = self.recipe
         seed = (recipe.seed, self.rank)
-        sampler: Any = Sampler(
+        sampler = Sampler(
             examples,
             recipe.preprocessing,
             recipe.frames_per_batch,
@@ -78,7 +79,7 @@ class Trainer:
             recipe.degraded_extent,
         )
         steps = range(self.step, recipe.steps)
-        batches = DataLoader(sampler, batch_size=None, sampler=steps, num_workers=workers)
+        batches = _batches(sampler, steps, workers, self.folder)
         model: nn.Module = self.network.train()
         if distributed.is_initialized():
             model = nn.parallel.DistributedDataParallel(model)
@@ -167,6 +168,18 @@ def training_device(name: str) -> Iterator[torch.device]:
     finally:
         if distributed.is_initialized():
             distributed.destroy_process_group()
+
+
+def _batches(sampler: Any, steps: range, workers: int, folder: Path) -> Iterator[Any]:
+    """Each step's batch. Workers are fresh interpreters, which share one copy of the examples."""
+    with shared(sampler, folder) if workers else nullcontext(sampler) as source:
+        yield from DataLoader(
+            source,
+            batch_size=None,
+            sampler=steps,
+            num_workers=workers,
+            multiprocessing_context="spawn" if workers else None,
+        )
 
 
 def _starting_network(recipe: Recipe) -> OSA:

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from apical.cine.crop import Crop, average_down
+from apical.cine.read import read
 from apical.core import views
 from apical.core.arrays import Array, Box, bounding_box, spread_indices
 from apical.core.clip import Clip
 from apical.core.labels import CAVITY
-from apical.datasets.degrade import WALL_DEGRADATIONS, degrade, speckle
-from apical.datasets.views import ViewClip
-from apical.io.read import read
-from apical.sector.crop import Crop, average_down
+from apical.observe.ventricle.looks import survey
+from apical.observe.ventricle.model import Model
 from apical.training.appearance import hinges_of, open_valve, restyle
+from apical.training.datasets.degrade import WALL_DEGRADATIONS, degrade, speckle
+from apical.training.datasets.views import ViewClip
 from apical.training.deformation import warp
 from apical.training.examples import Example
 from apical.training.framing import Framing
-from apical.ventricle.looks import survey
-from apical.ventricle.model import Model
 
 _FRAMES, _ROWS = 16, 320
 

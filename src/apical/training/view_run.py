@@ -11,23 +11,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from apical.cine.crop import Crop, Preprocessing
 from apical.core import views
 from apical.core.arrays import Array, spread_indices
 from apical.core.errors import ApicalError
 from apical.core.levels import Levels
-from apical.datasets.check import checked_map
-from apical.datasets.layouts import open_dataset
-from apical.datasets.views import view_clips
-from apical.sector.crop import Crop, Preprocessing
+from apical.observe.ventricle.card import BUNDLED, read_card
+from apical.observe.ventricle.looks import Look
+from apical.observe.ventricle.model import load_model
 from apical.training.checkpoint import load_network
+from apical.training.datasets.check import checked_map
+from apical.training.datasets.layouts import open_dataset
+from apical.training.datasets.views import view_clips
 from apical.training.examples import prepare_example
 from apical.training.export import export_views
 from apical.training.framing import Framing
 from apical.training.view_examples import ViewExample, draw_picture, view_example
 from apical.training.view_network import ViewNetwork
-from apical.ventricle.card import BUNDLED, read_card
-from apical.ventricle.looks import Look
-from apical.ventricle.model import load_model
 
 _SHARES = (0.04, 0.03, 0.025, 0.15, 0.14)
 """Of all pictures, those from the table's clips of each class. The rest are labelled hearts."""

@@ -1,1 +1,0 @@
-"""Many files: inventory, workers and resuming."""

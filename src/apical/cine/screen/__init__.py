@@ -1,0 +1,1 @@
+"""Find the ultrasound fan, and what else is on the screen."""

@@ -1,1 +1,0 @@
-"""From a clip to its analysis, and from analyses to a study."""

@@ -1,0 +1,79 @@
+"""A stored clip's rows in the tables."""
+
+from typing import Any
+
+from apical.assess.assessment import Assessment
+from apical.assess.contribution import contribution, uncertainty
+from apical.core.measurement import Span
+from apical.measure.walls import segment_names
+from apical.results.clip import StoredClip
+from apical.results.entries import Record
+
+
+def record_of(clip: StoredClip) -> Record:
+    """The clip's rows, with the names of the values that a person changed."""
+    seen, corrections, now = clip.result.observation, clip.log.corrections, clip.assessment
+    row: dict[str, Any] = {
+        **now.cells(),
+        **({} if now.reported else {"notes": ""}),
+        "frames": seen.frames or None,
+        "decision": corrections.decision,
+        "counts": corrections.counts,
+        "reader": clip.log.steps[-1].reader if clip.log.steps else None,
+    }
+    beats = []
+    if now.reported:
+        row |= _marked(_values(now), _values(clip.automatic)) | {"confidence": now.confidence}
+        if now.guessed and now.view:
+            names = zip(segment_names(now.view), now.guessed, strict=True)
+            row["guessed_segments"] = ", ".join(name for name, guessed in names if guessed)
+        beats = [
+            _marked(beat.as_dict(), _automatic_beat(clip, span))
+            for beat, span in zip(
+                now.reported.beats, now.tracing.spans if now.tracing else (), strict=True
+            )
+        ]
+    gives = contribution(clip.result.clip_id, seen, corrections, now)
+    last = clip.log.undoable
+    return Record(
+        now.status,
+        now.reason,
+        row,
+        beats,
+        gives.as_json() if gives else None,
+        stored=True,
+        uncertainty=uncertainty(now, corrections),
+        stamp=clip.stamp,
+        acted_at=last.at if last else None,
+        acted_by=last.reader if last else None,
+    )
+
+
+def _values(assessment: Assessment) -> dict[str, Any]:
+    if not (measurement := assessment.reported):
+        return {}
+    values = measurement.as_dict() | {"view": assessment.view, "beats": len(measurement.kept)}
+    del values["notes"]
+    return values
+
+
+def _automatic_beat(clip: StoredClip, span: Span) -> dict[str, Any]:
+    """The automatic values of the same beat: by its id, or after a new analysis, by its frames."""
+    automatic = clip.automatic
+    if not (automatic.tracing and automatic.reported):
+        return {}
+    pairs = list(zip(automatic.tracing.spans, automatic.reported.beats, strict=True))
+    same = [beat for other, beat in pairs if other.id == span.id]
+    same += [beat for other, beat in pairs if other.overlaps(span)]
+    return same[0].as_dict() | {"id": span.id} if same else {"id": span.id}
+
+
+def _marked(values: dict[str, Any], automatic: dict[str, Any]) -> dict[str, Any]:
+    changed = [name for name, value in values.items() if not _same(value, automatic.get(name))]
+    return values | {"corrected": " ".join(changed)}
+
+
+def _same(one: object, other: object) -> bool:
+    if isinstance(one, float) and isinstance(other, float):
+        return abs(one - other) < 1e-6
+    return one == other

@@ -1,0 +1,1 @@
+"""From files to results: one clip, one study, or a whole export."""

@@ -1,0 +1,92 @@
+"""From a file or a clip to its analysis: observe it, then assess what was seen."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from apical.assess.clip import assess
+from apical.cine.read import read
+from apical.core.arrays import Spacing
+from apical.core.clip import Clip
+from apical.core.errors import STILL, ApicalError, RefusedError
+from apical.core.findings import found
+from apical.core.settings import Settings, view_named
+from apical.observe.clip import Observed, glanced, observe, observe_without_model
+from apical.observe.ventricle.model import load_model
+from apical.run.analysis import Analysis
+
+type Source = Clip | str | os.PathLike[str]
+
+
+class _PlainlyNotApical(ApicalError):
+    """Stops a file from being decoded further, and carries what its few frames showed."""
+
+    def __init__(self, observed: Observed) -> None:
+        self.observed = observed
+
+
+def analyze(
+    source: Source,
+    *,
+    view: str | None = None,
+    spacing_mm: Spacing | None = None,
+    fps: float | None = None,
+    unsupervised: bool = False,
+    model: str | Path | None = None,
+    device: str = "cpu",
+) -> Analysis:
+    """Analyse a clip or a file, and write nothing.
+
+    What cannot be measured comes back with the status `refused` and a reason. A file that cannot
+    be read raises `ApicalError`. `view` overrides the choice between A4C and A2C; `spacing_mm` and
+    `fps` supply what the clip lacks; `unsupervised` uses robust NMF alone and no trained model.
+    """
+    settings = Settings(
+        None if view in (None, "") else view_named(view), spacing_mm, fps, unsupervised
+    )
+    try:
+        observed = observe_source(source, settings, model, device)
+    except RefusedError as refusal:
+        clip = source if isinstance(source, Clip) else None
+        return Analysis((found("unsuitable", text=str(refusal)),), clip=clip)
+    return Analysis.of(observed, assess(observed.observation))
+
+
+def observe_source(
+    source: Source,
+    settings: Settings,
+    model: str | Path | None = None,
+    device: str = "cpu",
+    *,
+    in_full: bool = False,
+    scratch: Path | None = None,
+) -> Observed:
+    """Read and observe a clip; raise `RefusedError` if it is no plain 2-D cine.
+
+    Most clips of an export show another view. Unless `in_full` is set, those are told from a few
+    frames, and the rest of the file is never decoded. `scratch` is as for `read`.
+    """
+    if not isinstance(source, Clip | str | os.PathLike):
+        raise ApicalError(f"expected a Clip or a path, found {type(source).__name__}")
+
+    def glance(few: Clip) -> None:
+        if not few.refusal and (observed := glanced(few, load_model(model, device))):
+            raise _PlainlyNotApical(observed)
+
+    try:
+        first = None if in_full or settings.unsupervised else glance
+        clip = (
+            source
+            if isinstance(source, Clip)
+            else read(source, only_measurable=True, glance=first, scratch=scratch)
+        )
+    except _PlainlyNotApical as stop:
+        return replace(stop.observed, observation=replace(stop.observed.observation, frames=0))
+    clip = clip.supplied(spacing_mm=settings.spacing_mm, fps=settings.fps)
+    if clip.refusal or len(clip.frames) == 1:
+        raise RefusedError(clip.refusal or STILL)
+    if settings.unsupervised:
+        return observe_without_model(clip, view=settings.view)
+    return observe(
+        clip, load_model(model, device), view=settings.view, in_full=in_full, scratch=scratch
+    )

@@ -1,1 +1,0 @@
-"""Find the ultrasound fan, and crop and resample it for the network."""
