@@ -8,11 +8,10 @@ import numpy as np
 
 from apical.cine.crop import Crop
 from apical.cine.screen.fan import find_sector
-from apical.cine.screen.hull import hull_corners
-from apical.cine.screen.layout import fits_region, has_two_pictures
+from apical.cine.screen.layout import has_two_pictures
 from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
-from apical.core.findings import Finding, found
+from apical.core.findings import found
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.observation import Observation
 from apical.core.segmentation import Evidence, Segmentation
@@ -24,6 +23,7 @@ from apical.measure.appearance import appearance_of
 from apical.measure.disks import fit_disks
 from apical.measure.outline import trace_clip
 from apical.measure.walls import room_in_fan
+from apical.observe.screen import fan_corners, with_file_facts
 from apical.observe.valve.guided import guided_valve
 from apical.observe.valve.tracking import landmark_tracing
 from apical.observe.valve.unsupervised import SectorView, unsupervised_valve
@@ -78,7 +78,7 @@ def observe(
     assert anatomy.sector is not None
     seen = replace(seen, levels=model.card.levels, given_view=view)
     return Observed(
-        _with_file_facts(seen, clip, anatomy.sector), clip, anatomy.sector, anatomy, valve
+        with_file_facts(seen, clip, anatomy.sector), clip, anatomy.sector, anatomy, valve
     )
 
 
@@ -101,7 +101,7 @@ def observe_without_model(clip: Clip, *, view: View | None = None) -> Observed:
         rigid=_moves_rigidly(clip.frames, Crop(SectorView(clip, sector).box), thumbnails),
         picture_period=motion.picture_period(thumbnails[start:stop]),
     )
-    return Observed(_with_file_facts(seen, clip, sector), clip, sector, None, valve)
+    return Observed(with_file_facts(seen, clip, sector), clip, sector, None, valve)
 
 
 def _outlined(
@@ -116,7 +116,7 @@ def _outlined(
     if outlined[in_view].any():
         shown = np.where(in_view[:, None, None], outlines, np.nan)
         valve = guided_valve(clip, anatomy, shown, view=view or evidence.view)
-    fan, thumbnails = _corners(anatomy.sector), evidence.thumbnails[in_view]
+    fan, thumbnails = fan_corners(anatomy.sector), evidence.thumbnails[in_view]
     faded = np.zeros(len(outlines), bool)
     faded[in_view] = motion.faded(thumbnails)
     if not in_view.all():
@@ -144,36 +144,6 @@ def _outlined(
         picture_period=motion.picture_period(thumbnails),
     )
     return seen, valve
-
-
-def _with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation:
-    """Add what the file says, less a scale that no longer fits the picture."""
-    start, stop = clip.trim or (0, len(clip.frames))
-    frames = clip.frames[start:stop]
-    findings: list[Finding] = [found("file_note", text=note) for note in clip.notes]
-    calibrated = clip.spacing_mm is not None
-    if calibrated and clip.region and not fits_region(frames, sector, clip.region):
-        findings, calibrated = [*findings, found("stale_scale")], False
-    return replace(
-        seen,
-        shape=(sector.shape[0], sector.shape[1]),
-        times_s=clip.times_s,
-        pixel=clip.pixel_size,
-        calibrated=calibrated,
-        recorded_heart_rate_bpm=clip.recorded_heart_rate_bpm,
-        r_wave_frames=clip.r_wave_frames,
-        trim=clip.trim,
-        findings=(*seen.findings, *findings),
-        two_pictures=has_two_pictures(frames, sector),
-    )
-
-
-def _corners(sector: Array) -> Array:
-    """The fan's convex outline, as (row, column). Lettering inside it makes no difference."""
-    if not sector.any():
-        return np.zeros((1, 2))
-    hull = cv2.approxPolyDP(hull_corners(sector), 1.0, True)
-    return np.asarray(hull[:, 0, ::-1], float)
 
 
 def _whole_atria(atria: Array, fan: Array, rows: int) -> Array:

@@ -1,0 +1,43 @@
+"""What the screen round the heart says of a clip: its fan, its scale and its layout."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from apical.cine.screen.hull import hull_corners
+from apical.cine.screen.layout import fits_region, has_two_pictures
+from apical.core.arrays import Array
+from apical.core.clip import Clip
+from apical.core.findings import Finding, found
+from apical.core.observation import Observation
+
+
+def with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation:
+    """Add what the file says, less a scale that no longer fits the picture."""
+    start, stop = clip.trim or (0, len(clip.frames))
+    frames = clip.frames[start:stop]
+    findings: list[Finding] = [found("file_note", text=note) for note in clip.notes]
+    calibrated = clip.spacing_mm is not None
+    if calibrated and clip.region and not fits_region(frames, sector, clip.region):
+        findings, calibrated = [*findings, found("stale_scale")], False
+    return replace(
+        seen,
+        shape=(sector.shape[0], sector.shape[1]),
+        times_s=clip.times_s,
+        pixel=clip.pixel_size,
+        calibrated=calibrated,
+        recorded_heart_rate_bpm=clip.recorded_heart_rate_bpm,
+        r_wave_frames=clip.r_wave_frames,
+        trim=clip.trim,
+        findings=(*seen.findings, *findings),
+        two_pictures=has_two_pictures(frames, sector),
+    )
+
+
+def fan_corners(sector: Array) -> Array:
+    """The fan's convex outline, as (row, column). Lettering inside it makes no difference."""
+    if not sector.any():
+        return np.zeros((1, 2))
+    hull = cv2.approxPolyDP(hull_corners(sector), 1.0, True)
+    return np.asarray(hull[:, 0, ::-1], float)
