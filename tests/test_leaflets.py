@@ -11,7 +11,7 @@ import pytest
 import apical
 from apical.measure.opening import tip_opening, valve_events
 from apical.measure.outline import trace_clip
-from apical.observe.valve.continuity import best_path
+from apical.measure.paths import best_path
 from apical.observe.valve.guided import guided_valve
 from benchmarks.leaflets import centreline_scores, real_clips
 from benchmarks.phantom import make_phantom

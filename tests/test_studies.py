@@ -11,6 +11,7 @@ import apical
 from apical.assess.contribution import Contribution
 from apical.assess.grouping import Identity, split_group
 from apical.assess.study import ase_band, combine
+from apical.assess.views import ViewEvidence
 from apical.core.body import Body
 from apical.measure.sizes import Sizes
 from tests import files
@@ -23,8 +24,13 @@ def sizes(ef=50.0, length=80.0):
     return Sizes(chamber, chamber[::-1] / 2, shrink, 2.5 * shrink, shrink / 2, np.ones(2))
 
 
+LOOKS = {"A4C": ViewEvidence(1), "A2C": ViewEvidence(0), "A3C": ViewEvidence(1, 9, mirrored=True)}
+
+
 def clip(name, view, ef=50.0, length=80.0, **more):
-    return Contribution(name, view, sizes(ef, length), ef, **{"half_width": 8.0} | more)
+    return Contribution(
+        name, LOOKS.get(view, view), sizes(ef, length), ef, **{"half_width": 8.0} | more
+    )
 
 
 def codes(study):
@@ -98,8 +104,8 @@ def test_disagreement_marks_the_study_with_both_values(other):
     ],
 )
 def test_one_recording_or_one_view_is_never_both_planes(signature, odds, confirmed, method):
-    four = clip("a", "A4C", signature=[1.0, 0], four_chamber_odds=0.99)
-    two = clip("b", "A2C", signature=signature, four_chamber_odds=odds, view_confirmed=confirmed)
+    four = clip("a", ViewEvidence(0.99), signature=[1.0, 0])
+    two = clip("b", ViewEvidence(odds, named="A2C"), signature=signature, view_confirmed=confirmed)
     assert combine([four, two]).method == method
 
 

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from apical.assess.views import Naming
 from apical.core.arrays import Array
 from apical.core.findings import Verdict
 from apical.core.measurement import Measurement, Tracing
 from apical.core.settings import View
 from apical.measure.sizes import Sizes
+from apical.measure.walls import segment_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,17 @@ class Assessment(Verdict):
     """Whether each was guessed and not seen; None where the model cannot tell."""
     error_features: Array | None = field(default=None, repr=False)
     """What the interval's width was predicted from."""
+    half_width: float | None = None
+    """Half of the interval on EF, also in a view that reports no EF."""
+    naming: Naming | None = None
+
+    @property
+    def wall_seen(self) -> dict[str, bool] | None:
+        """For each of the view's six wall segments, whether it was seen and not guessed."""
+        if not self.guessed or not self.tracing:
+            return None
+        names = segment_names(self.tracing.walls)
+        return {name: not each for name, each in zip(names, self.guessed, strict=True)}
 
     @property
     def reported(self) -> Measurement | None:

@@ -8,21 +8,26 @@ import numpy as np
 from apical.assess import beat_checks, picture_checks, plausibility
 from apical.assess.assessment import Assessment
 from apical.assess.tracing import automatic_beats, corrected_tracing, fits
+from apical.assess.views import Naming, ViewEvidence, check_view, name_views
 from apical.core.corrections import Corrections
 from apical.core.findings import Finding, found
 from apical.core.measurement import Measurement, Tracing
 from apical.core.observation import Observation
-from apical.core.segmentation import likelier_view
 from apical.measure import interval
 from apical.measure.quantities import Heart, values_of
 from apical.measure.rhythm import beat_gaps
 from apical.measure.sizes import Sizes
-from apical.measure.summary import measure
+from apical.measure.summary import measure, without_volumes
 from apical.measure.walls import hidden_by_segment
 
 
-def assess(seen: Observation, corrections: Corrections | None = None) -> Assessment:
-    """Find the beats, measure them and check everything, with a person's corrections applied."""
+def assess(
+    seen: Observation, corrections: Corrections | None = None, naming: Naming | None = None
+) -> Assessment:
+    """Find the beats, measure them and check everything, with a person's corrections applied.
+
+    `naming` is the view as the clip's exam settled it. Without it, the clip is judged alone.
+    """
     corrections, findings = corrections or Corrections(), list(seen.findings)
     if not fits(corrections, seen):
         findings.append(found("corrections_unused"))
@@ -32,10 +37,15 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
         findings.insert(0, found("rejected"))
     if seen.outlines is None:
         findings += [found("two_pictures")] if seen.two_pictures else []
-        return Assessment((*findings, *picture_checks.check_view(seen, False)))
+        return Assessment((*findings, *check_view(seen, None, False)))
+    if naming is None and (evidence := ViewEvidence.of(seen, corrections)):
+        (naming,) = name_views([evidence])
 
     automatic = automatic_beats(seen)
     tracing = corrected_tracing(seen, automatic.rhythm, corrections)
+    if naming:
+        # Whoever overrules the refusal of a five-chamber view takes it for a four-chamber one.
+        tracing = replace(tracing, view=naming.view or "A4C", reversed=naming.reversed)
     rate = plausibility.header_rate(seen, automatic.rhythm.loop)
     tracing, timing = plausibility.with_plausible_timing(
         tracing, rate, seen.recorded_heart_rate_bpm
@@ -47,19 +57,19 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
     confidence = None
     if seen.confidence is not None:
         confidence = float(np.median(seen.confidence[automatic.in_view]))
-    found_view = None if seen.view_odds is None else likelier_view(seen.view_odds)
-    view = corrections.view or seen.given_view or found_view
-    found_so_far = Assessment((), view, tracing, measurement, sizes, confidence)
+    found_so_far = Assessment(
+        (), tracing.view, tracing, measurement, sizes, confidence, naming=naming
+    )
     result = _with_uncertainty(seen, found_so_far)
     assert result.measurement is not None
 
     outline = list(picture_checks.check_outline(seen, confidence))
     findings += [
         *picture_checks.check_screen(seen, automatic),
-        *picture_checks.check_view(seen, bool(outline)),
+        *check_view(seen, naming, bool(outline)),
         *outline,
         *beat_checks.check_contraction(tracing, measurement),
-        *picture_checks.check_walls(result.guessed, view),
+        *picture_checks.check_walls(result.guessed, tracing.walls),
         *picture_checks.check_edges(seen, tracing),
         *result.findings,
         *beat_checks.check_rhythm(seen, automatic, tracing),
@@ -68,11 +78,21 @@ def assess(seen: Observation, corrections: Corrections | None = None) -> Assessm
         *timing,
         *beat_checks.check_values(measurement, tracing),
     ]
+    if not tracing.gives_ef:
+        result = replace(result, measurement=without_volumes(result.measurement))
+        findings = [*filter(None, map(_without_ef, findings)), found("no_ef_in_view")]
     once = {finding.sentence: finding for finding in findings}.values()
     result = replace(result, findings=tuple(_unsettled(once, corrections, tracing)))
     return replace(
         result, measurement=replace(result.measurement or measurement, notes=result.notes)
     )
+
+
+def _without_ef(finding: Finding) -> Finding | None:
+    """What a finding about EF comes to in a view that reports none."""
+    if finding.code in ("wide_interval", "high_ef", "low_ef"):
+        return found("outline_doubt")
+    return None if finding.code in ("annulus_range", "no_interval", "borrowed_levels") else finding
 
 
 def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
@@ -82,7 +102,7 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     frames = [frame for span in result.tracing.kept for frame in span.frames]
     if (ef := measurement.ef_percent) is None:
         return result
-    if seen.confidence is None or seen.from_format_1:
+    if seen.confidence is None or seen.self_agreement is None:
         return replace(result, findings=(found("no_interval"),))
     hidden = 0.0
     if seen.hidden is not None:
@@ -103,6 +123,7 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
         findings=(*findings, *([] if levels.patients else [found("borrowed_levels")])),
         measurement=replace(measurement, ef_low_percent=low, ef_high_percent=high),
         error_features=features,
+        half_width=half,
     )
 
 

@@ -1,12 +1,14 @@
-"""What one measured clip gives its study."""
+"""What one apical clip gives its study."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from apical.assess.assessment import Assessment
+from apical.assess.views import NAMING_CODES, ViewEvidence
 from apical.core.corrections import Corrections
 from apical.core.observation import Observation
-from apical.core.settings import View
+from apical.core.views import OUTFLOW
+from apical.measure.quantities import Heart, values_of
 from apical.measure.sizes import Sizes
 
 
@@ -18,25 +20,32 @@ class Contribution:
     """
 
     clip_id: str
-    view: View
-    sizes: Sizes
-    ef_percent: float
+    evidence: ViewEvidence
+    sizes: Sizes | None = None
+    """None for a clip with no numbers, which still says something of its exam's views."""
+    ef_percent: float = 0.0
+    """By disks, whatever the view turns out to be."""
     calibrated: bool = True
     half_width: float | None = None
     biplane_share: float = 1.0
     rate_bpm: float | None = None
     doubted: bool = False
-    """It is marked for review."""
+    """It is marked for review, whatever its exam says of its view."""
     uncertainty: float = 0.0
     counts: bool | None = None
     """A person's word on whether it counts."""
     view_confirmed: bool = False
     """A person named the view while looking at the clip."""
-    four_chamber_odds: float | None = None
-    """The view network's probability for A4C against A2C, whatever the clip was called."""
+    vouched: bool = False
+    """A person accepted the clip, or overruled its refusal."""
+    view_settled: bool = False
+    """A person named the view or accepted the clip, so no doubt about the view is left."""
     signature: list[float] | None = None
-    earlier: bool = False
-    """It was analysed by release 0.1.0."""
+
+    @property
+    def measured(self) -> bool:
+        """Whether it has numbers to give."""
+        return self.sizes is not None
 
     @property
     def rank(self) -> tuple[bool, float, str]:
@@ -45,12 +54,19 @@ class Contribution:
 
     def as_json(self) -> dict[str, Any]:
         """What `from_json` reads."""
-        return vars(self) | {"sizes": self.sizes.as_json()}
+        return vars(self) | {
+            "sizes": self.sizes and self.sizes.as_json(),
+            "evidence": vars(self.evidence),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Contribution:
         """A contribution from JSON values."""
-        return replace(cls(**stored), sizes=Sizes.from_json(stored["sizes"]))
+        return replace(
+            cls(**stored),
+            sizes=stored["sizes"] and Sizes.from_json(stored["sizes"]),
+            evidence=ViewEvidence(**stored["evidence"]),
+        )
 
 
 def uncertainty(assessment: Assessment, corrections: Corrections) -> float:
@@ -63,25 +79,31 @@ def uncertainty(assessment: Assessment, corrections: Corrections) -> float:
 def contribution(
     clip_id: str, seen: Observation, corrections: Corrections, assessment: Assessment
 ) -> Contribution | None:
-    """What a clip gives its study; None if it has no EF by disks."""
-    values, odds = assessment.reported, seen.view_odds
-    if not (values and values.ef_percent and assessment.view and assessment.sizes):
+    """What a clip gives its study, from its assessment alone; None if it is no apical view."""
+    evidence, values = ViewEvidence.of(seen, corrections), assessment.measurement
+    if evidence is None or assessment.tracing is None:
         return None
-    low, high, ef = values.ef_low_percent, values.ef_high_percent, values.ef_percent
+    # The exam has the last word on which apical view this is.
+    graver = {each.severity for each in assessment.findings if each.code not in NAMING_CODES}
+    ef = assessment.sizes and values_of(Heart((assessment.sizes,), False))["ef_percent"]
+    if "refuse" in graver or not values or not ef:
+        odds = seen.view_odds
+        apical = odds is not None and odds[: OUTFLOW + 1].sum() >= seen.levels.apical[1]
+        return Contribution(clip_id, evidence) if apical and assessment.sizes else None
     return Contribution(
         clip_id,
-        assessment.view,
+        evidence,
         assessment.sizes,
         ef,
-        calibrated=bool(assessment.tracing and assessment.tracing.calibrated),
-        half_width=None if low is None or high is None else max(ef - low, high - ef),
+        calibrated=assessment.tracing.calibrated,
+        half_width=assessment.half_width,
         biplane_share=seen.levels.biplane_share,
         rate_bpm=values.heart_rate_bpm,
-        doubted=assessment.status == "review",
+        doubted="review" in graver,
         uncertainty=uncertainty(assessment, corrections),
         counts=corrections.counts,
         view_confirmed=corrections.view is not None,
-        four_chamber_odds=None if odds is None else float(odds[0] / (odds[:2].sum() + 1e-9)),
+        vouched=corrections.decision == "accepted" or corrections.overruled,
+        view_settled=corrections.view is not None or corrections.decision == "accepted",
         signature=None if seen.signature is None else seen.signature.round(3).tolist(),
-        earlier=seen.from_format_1,
     )

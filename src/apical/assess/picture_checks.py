@@ -1,42 +1,20 @@
-"""Is this an apical view of a beating heart, and can its walls be seen?"""
+"""Is this a picture of a beating heart, and can its walls be seen?"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from apical.assess.tracing import Automatic
-from apical.core import views
 from apical.core.findings import Finding, found
 from apical.core.measurement import Tracing
 from apical.core.observation import Observation
-from apical.core.settings import View
 from apical.measure.disks import fit_disks
 from apical.measure.walls import room_in_fan, segment_names
 
-_NAMES = list(views.VIEW_CLASSES.values())
+_RIGID = 0.9
 _CUT_SHARE = 0.15
 _APEX_WALL = 0.05
 """The least thickness of the apical wall, over the ventricle's length."""
-
-
-def check_view(seen: Observation, outline_doubted: bool) -> Iterator[Finding]:
-    """Refuse what may not be a four- or two-chamber view, and say what it looks like."""
-    if seen.view_odds is None:
-        return
-    odds, levels = seen.view_odds, seen.levels
-    apical = odds[: views.OUTFLOW + 1].sum()
-    outflow = odds[views.OUTFLOW] / max(apical, 1e-9)
-    other = _NAMES[views.OTHER_HEART + int(odds[views.OTHER_HEART :].argmax())]
-    if apical < levels.apical[1] or seen.outlines is None:
-        yield found("other_view", looks=other)
-    elif outflow > levels.outflow[1]:
-        yield found("other_view", looks=_NAMES[views.OUTFLOW])
-    elif apical < levels.apical[2]:
-        yield found("unsure_view" if outline_doubted else "view_doubt", looks=other)
-    elif outflow > levels.outflow[0]:
-        yield found("view_doubt", looks=_NAMES[views.OUTFLOW])
-    elif seen.given_view is None and odds[: views.OUTFLOW].min() > 0.3 * apical:
-        yield found("view_doubt", looks=_NAMES[int(odds[: views.OUTFLOW].argmin())])
 
 
 def check_outline(seen: Observation, confidence: float | None) -> Iterator[Finding]:
@@ -48,14 +26,22 @@ def check_outline(seen: Observation, confidence: float | None) -> Iterator[Findi
         yield found("poor_outline")
     elif any(value < doubt for value, (_, doubt) in pairs):
         yield found("outline_doubt")
-    if not seen.chambers_in_order:
+    width, wall, atrium_below = seen.chambers or (0.5, 1.0, 1.0)
+    if not (0.2 < width < 1.0 and wall > 0.25 and atrium_below > 0):
         yield found("unusual_shape")
 
 
 def check_screen(seen: Observation, automatic: Automatic) -> Iterator[Finding]:
     """What is wrong with the recording as a whole."""
-    if seen.still or seen.rigid:
-        yield found("no_motion" if seen.still else "frozen")
+    assert seen.outlines is not None
+    if np.isfinite(seen.outlines[automatic.in_view, 0, 0]).mean() < 0.5:
+        yield found("no_ventricle")
+    lasting, size, coherence = seen.change or (1.0, 1.0, 1.0)
+    # A weak heart's change is as fine-grained as noise that compression has smeared, but larger.
+    if lasting < 0.05 or (size < 0.07 and coherence < 0.16):
+        yield found("no_motion")
+    elif seen.rigid_likeness > _RIGID:
+        yield found("frozen")
     if seen.two_pictures:
         yield found("two_pictures")
     start, stop = seen.trim or (0, seen.frames)
@@ -68,10 +54,10 @@ def check_screen(seen: Observation, automatic: Automatic) -> Iterator[Finding]:
         yield found("view_changes", frames=", ".join(f"{r.start} to {r.stop - 1}" for r in runs))
 
 
-def check_walls(guessed: tuple[bool, ...] | None, view: View | None) -> Iterator[Finding]:
+def check_walls(guessed: tuple[bool, ...] | None, walls: tuple[str, str]) -> Iterator[Finding]:
     """The ASE guideline asks for contrast where two neighbouring segments cannot be seen."""
-    if guessed and view and any(np.logical_and(guessed[:-1], guessed[1:])):
-        names = [name for name, each in zip(segment_names(view), guessed, strict=True) if each]
+    if guessed and any(np.logical_and(guessed[:-1], guessed[1:])):
+        names = [name for name, each in zip(segment_names(walls), guessed, strict=True) if each]
         yield found("walls_guessed", segments=", ".join(names))
 
 

@@ -1,48 +1,63 @@
-"""One study's values, from all of its trustworthy four- and two-chamber clips together."""
+"""One study's values, from all of its trustworthy apical clips together."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations, product
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from apical.assess.contribution import Contribution
+from apical.assess.planes import HALF_WIDTH_UNKNOWN, Plane, choose_clips
+from apical.assess.views import Naming, name_views
 from apical.core.body import Body
 from apical.core.findings import Finding, Verdict, found
-from apical.core.measurement import Values
-from apical.core.settings import View
+from apical.core.values import StudyValues
+from apical.core.views import PLANES, VIEWS, View
 from apical.measure.interval import interval
 from apical.measure.quantities import STUDY_QUANTITIES, Heart, values_of
-from apical.measure.sizes import Sizes, mean_sizes
 
-VIEWS: tuple[View, View] = ("A4C", "A2C")
-_FORESHORTENED, _LENGTH_GAP = 0.1, 0.2
-"""How much shorter a ventricle may be than in another clip of its view, and of the other view."""
+_LENGTH_GAP = 0.2
+"""How much shorter the ventricle may be in one view than in another."""
 _SAME_RECORDING, _SURE_OF_VIEW = 0.97, 0.9
-_HALF_WIDTH_UNKNOWN = 10.0
 _NORMAL_EF = {"M": (52, 72), "F": (54, 74)}
+_AT_REST = re.compile(
+    r"\W*(base|rest|pre\b|pre[ _-]?(ex|stress|dob)|repos|ruhe|riposo|basal)", re.I
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study(Verdict, Values):
+class Study(Verdict, StudyValues):
     """What a row of `studies.csv` holds. Each value can be read as an attribute."""
 
+    values: Mapping[str, float | None]
     method: str | None = None
     ef_low_percent: float | None = None
     ef_high_percent: float | None = None
     a4c_ef_percent: float | None = None
     a2c_ef_percent: float | None = None
+    a4c_strain_percent: float | None = None
+    a2c_strain_percent: float | None = None
+    a3c_strain_percent: float | None = None
+    strain_three_view_percent: float | None = None
+    """The mean of those three, where the three ventricles agree in length."""
     la_method: str | None = None
     ase_band: str | None = None
     sex: str | None = None
     bsa_m2: float | None = None
     a4c_clip_id: str | None = None
     a2c_clip_id: str | None = None
-    """With `a4c_clip_id`, the least doubtful of each view's clips that were used."""
+    a3c_clip_id: str | None = None
+    """With the two before, the least doubtful of each view's clips that were used."""
     clips_used: tuple[str, ...] = ()
+    """The clips that the EF is from."""
+    a3c_clips_used: tuple[str, ...] = ()
+    namings: Mapping[str, Naming] = field(default_factory=dict, repr=False)
+    """Each clip's view, as the exam settles it."""
+    planes: Mapping[View, Plane] = field(default_factory=dict, repr=False, compare=False)
+    """The views that were used."""
 
     @property
     def ef_interval_percent(self) -> tuple[float, float] | None:
@@ -51,77 +66,110 @@ class Study(Verdict, Values):
             return None
         return self.ef_low_percent, self.ef_high_percent
 
+    def as_dict(self) -> dict[str, Any]:
+        """The values and the other fields that a table has."""
+        inner = ("values", "namings", "planes")
+        return {**self.values, **{k: v for k, v in vars(self).items() if k not in inner}}
+
     def row(self) -> dict[str, Any]:
         """The study's cells in the table."""
-        return self.as_dict() | self.cells() | {"clips_used": " ".join(self.clips_used)}
+        lists = {name: " ".join(getattr(self, name)) for name in ("clips_used", "a3c_clips_used")}
+        return self.as_dict() | self.cells() | lists
 
 
 def combine(
-    clips: Sequence[Contribution], body: Body | None = None, known: Sequence[Finding] = ()
+    clips: Sequence[Contribution],
+    body: Body | None = None,
+    known: Sequence[Finding] = (),
+    *,
+    stage: str | None = None,
 ) -> Study:
-    """Biplane where both views were measured, and otherwise the one that was.
+    """Settle the exam's views, and measure it: biplane where it can be, or else in one plane.
 
-    The clips must be of one patient at one stage. `known` are findings to add to the study's own.
+    The clips must be of one patient at one `stage`. `known` are findings to add to the study's own.
     """
-    body, findings = body or Body(), list[Finding]()
-    offered = sorted((c for c in clips if c.counts is not False), key=lambda c: c.rank)
-    used: dict[View, list[Contribution]] = {}
-    for view in VIEWS:
-        if candidates := [clip for clip in offered if clip.view == view]:
-            used[view] = _trustworthy(candidates, findings)
-    if not used:
+    body = body or Body()
+    named = name_views([clip.evidence for clip in clips])
+    namings = {clip.clip_id: naming for clip, naming in zip(clips, named, strict=True)}
+    planes, findings = _planes(clips, named)
+    if not planes:
         nothing = values_of(None, STUDY_QUANTITIES)
-        return Study(findings=(found("no_clip"), *known), values=nothing)
-    if len(used) == 2 and (lone := _one_view_twice(used)):
-        findings.append(found("one_view_twice", view=lone))
-        used = {lone: used[lone]}
+        return Study(findings=(found("no_clip"), *known), values=nothing, namings=namings)
 
-    views = {view: _view_heart(members) for view, members in used.items()}
-    halves = {view: _half_width(members) for view, members in used.items()}
-    efs = {view: values_of(heart, STUDY_QUANTITIES)["ef_percent"] for view, heart in views.items()}
-    findings += _between_views(views, efs, halves)
-    calibrated = all(heart.calibrated for heart in views.values())
-    # Both views show one long axis, which ties their unknown scales together.
-    sizes = [h.views[0].scaled(1 if calibrated else 1 / h.views[0].length) for h in views.values()]
-    members = [clip for each in used.values() for clip in each]
-    rates = [clip.rate_bpm for clip in members if clip.rate_bpm]
-    bsa = body_surface_m2(body)
-    heart = Heart(tuple(sizes), calibrated, fmean(rates) if rates else None, bsa)
-    values = values_of(heart, STUDY_QUANTITIES)
-    atria = [v for v, h in views.items() if h.calibrated and np.isfinite(h.atrium[1])]
-    if not calibrated:
-        findings.append(found("no_volumes"))
-        # One view's scale is enough for that view's atrium.
-        lone_view = (
-            values_of(Heart(views[atria[0]].views, True, None, bsa), STUDY_QUANTITIES)
-            if atria
-            else {}
-        )
-        values |= {name: each for name, each in lone_view.items() if name.startswith("la_")}
-    elif not atria:
-        findings.append(found("no_atrium"))
-    ef = values["ef_percent"] or 0.0
-    low = high = None
-    if all(known_halves := list(halves.values())):
-        share = fmean(clip.biplane_share for clip in members) if len(used) == 2 else 1
-        low, high = interval(
-            ef, share * float(np.sqrt(np.mean(np.square(np.array(known_halves, float)))))
-        )
-    best = {view: members[0].clip_id for view, members in used.items()}
-    return Study(
+    used = [planes[view] for view in PLANES if view in planes]
+    findings += [finding for plane in used for finding in plane.findings]
+    findings += _between_planes(used) if used else [found("no_plane")]
+    if third := planes.get("A3C"):
+        # A view that gives no EF must not hold up a study that is sound without it.
+        if third.doubted and Verdict(tuple(findings)).status == "ok":
+            findings.append(found("a3c_doubt"))
+            del planes["A3C"]
+        else:
+            findings += third.findings
+    findings += _three_lengths(planes)
+    strains = {view: plane.values["strain_percent"] for view, plane in planes.items()}
+    agree = len(planes) == len(VIEWS) and not any(_three_lengths(planes))
+
+    study = measured(used, body)
+    ef, resting = study.ef_percent, stage is None or _AT_REST.match(stage)
+    findings += [*study.findings, *([] if resting or not ef else [found("no_band")])]
+    efs = {plane.view: plane.values["ef_percent"] for plane in used}
+    ids = {view: tuple(clip.clip_id for clip in plane.clips) for view, plane in planes.items()}
+    best = {view: each[0] for view, each in ids.items()}
+    return replace(
+        study,
         findings=(*findings, *known),
-        values=values,
-        method=_method(list(used)),
-        ef_low_percent=low,
-        ef_high_percent=high,
         a4c_ef_percent=efs.get("A4C"),
         a2c_ef_percent=efs.get("A2C"),
-        la_method=_method(atria) if atria else None,
-        ase_band=ase_band(ef, body.sex),
-        sex=body.sex,
-        bsa_m2=bsa,
+        a4c_strain_percent=strains.get("A4C"),
+        a2c_strain_percent=strains.get("A2C"),
+        a3c_strain_percent=strains.get("A3C"),
+        strain_three_view_percent=fmean(s or 0.0 for s in strains.values()) if agree else None,
+        ase_band=ase_band(ef, body.sex) if ef and resting else None,
         a4c_clip_id=best.get("A4C"),
         a2c_clip_id=best.get("A2C"),
+        a3c_clip_id=best.get("A3C"),
+        a3c_clips_used=ids.get("A3C", ()),
+        namings=namings,
+        planes=planes,
+    )
+
+
+def measured(planes: Sequence[Plane], body: Body) -> Study:
+    """A study of just the values that follow from the disks of one plane or two."""
+    bsa = body_surface_m2(body)
+    if not planes:
+        nothing = values_of(None, STUDY_QUANTITIES)
+        return Study(findings=(), values=nothing, sex=body.sex, bsa_m2=bsa)
+    calibrated = all(plane.calibrated for plane in planes)
+    # Both views show one long axis, which ties their unknown scales together.
+    sizes = [p.sizes.scaled(1 if calibrated else 1 / p.sizes.length) for p in planes]
+    members = [clip for plane in planes for clip in plane.clips]
+    rates = [clip.rate_bpm for clip in members if clip.rate_bpm]
+    heart = Heart(tuple(sizes), calibrated, fmean(rates) if rates else None, bsa)
+    values = values_of(heart, STUDY_QUANTITIES)
+    atria = [plane for plane in planes if plane.values["la_volume_ml"]]
+    findings = [] if calibrated else [found("no_volumes")]
+    if atria and not calibrated:
+        # One view's scale is enough for that view's atrium.
+        lone = values_of(Heart((atria[0].sizes,), True, None, bsa), STUDY_QUANTITIES)
+        values |= {name: each for name, each in lone.items() if name.startswith("la_")}
+    elif calibrated and not atria:
+        findings.append(found("no_atrium"))
+    low = high = None
+    if all(halves := [plane.half_width or 0.0 for plane in planes]):
+        share = fmean(clip.biplane_share for clip in members) if len(planes) == 2 else 1
+        half = share * float(np.sqrt(np.mean(np.square(halves))))
+        low, high = interval(values["ef_percent"] or 0.0, half)
+    return Study(
+        findings=tuple(findings),
+        values=values,
+        method=_method(planes),
+        ef_low_percent=low,
+        ef_high_percent=high,
+        la_method=_method(atria) if atria else None,
+        sex=body.sex,
+        bsa_m2=bsa,
         clips_used=tuple(clip.clip_id for clip in members),
     )
 
@@ -154,87 +202,64 @@ def body_surface_m2(body: Body) -> float | None:
     return float(np.sqrt(body.height_cm * body.weight_kg / 3600))
 
 
-def _trustworthy(clips: list[Contribution], findings: list[Finding]) -> list[Contribution]:
-    """The clips of one view that count: the sound ones if there are any, less the foreshortened."""
-    view = clips[0].view
-    chosen = [clip for clip in clips if not clip.doubted or clip.counts] or clips
-    longest = max((clip.sizes.length for clip in chosen if clip.calibrated), default=0)
-    short = [
-        clip
-        for clip in clips
-        if clip.calibrated
-        and not clip.counts
-        and clip.sizes.length < (1 - _FORESHORTENED) * longest
-    ]
-    if all(clip.earlier and not clip.counts for clip in clips):
-        # Release 0.1.0 took the least doubtful clip alone, and its numbers stand.
-        chosen, short = clips[:1], []
-    findings += [found("foreshortened", clip=clip.clip_id) for clip in short if clip in chosen]
-    chosen = [clip for clip in chosen if clip not in short]
-    if any(clip.doubted for clip in chosen):
-        findings.append(found("clip_doubt", view=view))
-    # A clip that is left out still shows that the answer depends on the choice.
-    apart = [
-        sorted((one.ef_percent, other.ef_percent))
-        for one, other in combinations(clips, 2)
-        if (one in chosen or other in chosen)
-        and abs(one.ef_percent - other.ef_percent)
-        > math.hypot(*(clip.half_width or _HALF_WIDTH_UNKNOWN for clip in (one, other)))
-    ]
-    if apart:
-        low, high = max(apart, key=np.ptp)
-        findings.append(found("clips_disagree", view=view, low=low, high=high))
-    return chosen
+def _planes(
+    clips: Sequence[Contribution], namings: Sequence[Naming]
+) -> tuple[dict[View, Plane], list[Finding]]:
+    """Each view that has a clip to count, and a finding if two of them are really one."""
+    offered: dict[View, list[Contribution]] = {view: [] for view in VIEWS}
+    for clip, naming in zip(clips, namings, strict=True):
+        view = naming.view or ("A4C" if clip.vouched else None)
+        if view and clip.measured and clip.counts is not False:
+            doubted = (naming.doubted or not naming.view) and not clip.view_settled
+            offered[view].append(replace(clip, doubted=clip.doubted or doubted))
+    planes = {view: choose_clips(view, each) for view, each in offered.items() if each}
+    if planes.keys() >= set(PLANES) and (lone := _one_view_twice(planes["A4C"], planes["A2C"])):
+        planes = {view: p for view, p in planes.items() if view == lone or view not in PLANES}
+        return planes, [found("one_view_twice", view=lone)]
+    return planes, []
 
 
-def _one_view_twice(used: dict[View, list[Contribution]]) -> View | None:
+def _one_view_twice(four: Plane, two: Plane) -> View | None:
     """The view that both planes really show, if they show one."""
-    for four, two in product(*used.values()):
-        if not (four.signature and two.signature):
+    for one, other in product(four.clips, two.clips):
+        if not (one.signature and other.signature):
             continue
-        odds = [clip.four_chamber_odds or 0.0 for clip in (four, two)]
-        one_recording = np.dot(four.signature, two.signature) > _SAME_RECORDING
+        odds = [clip.evidence.four_chamber for clip in (one, other)]
+        one_recording = np.dot(one.signature, other.signature) > _SAME_RECORDING
         one_view = min(odds) > _SURE_OF_VIEW or max(odds) < 1 - _SURE_OF_VIEW
-        if one_recording or (one_view and not (four.view_confirmed or two.view_confirmed)):
+        if one_recording or (one_view and not (one.view_confirmed or other.view_confirmed)):
             return "A4C" if fmean(odds) >= 0.5 else "A2C"
     return None
 
 
-def _view_heart(clips: list[Contribution]) -> Heart:
-    """One view's mean shape, at the mean size of those clips that have a scale."""
-    lengths = [clip.sizes.length for clip in clips if clip.calibrated]
-    shape: Sizes = mean_sizes([clip.sizes.scaled(1 / clip.sizes.length) for clip in clips])
-    return Heart((shape.scaled(fmean(lengths) if lengths else 1),), bool(lengths))
-
-
-def _half_width(clips: list[Contribution]) -> float | None:
-    """Half of one view's interval: its clips' mean, widened by their spread.
-
-    Clips of one heart err alike, so more of them do not narrow the interval.
-    """
-    halves = [clip.half_width for clip in clips if clip.half_width]
-    if len(halves) < len(clips):
-        return None
-    return float(np.hypot(fmean(halves), np.std([clip.ef_percent for clip in clips])))
-
-
-def _between_views(
-    views: dict[View, Heart], efs: dict[View, float | None], halves: dict[View, float | None]
-) -> list[Finding]:
+def _between_planes(planes: Sequence[Plane]) -> Iterator[Finding]:
     """The findings from comparing the A4C with the A2C.
 
     Two planes may truly differ, so they disagree only where their intervals do not meet.
     """
-    if len(views) < 2:
-        return []
-    findings, (four, two) = [], (efs[view] or 0.0 for view in VIEWS)
-    lengths = [heart.views[0].length for heart in views.values() if heart.calibrated]
-    if len(lengths) == 2 and min(lengths) < (1 - _LENGTH_GAP) * max(lengths):
-        findings.append(found("lengths_differ"))
-    if abs(four - two) > sum(half or _HALF_WIDTH_UNKNOWN for half in halves.values()):
-        findings.append(found("views_disagree", a4c=four, a2c=two))
-    return findings
+    if len(planes) < 2:
+        return
+    if all(plane.calibrated for plane in planes) and _lengths_differ(planes):
+        yield found("lengths_differ")
+    efs = {plane.view.lower(): plane.values["ef_percent"] or 0.0 for plane in planes}
+    if np.ptp([*efs.values()]) > sum(plane.half_width or HALF_WIDTH_UNKNOWN for plane in planes):
+        yield found("views_disagree", **efs)
 
 
-def _method(views: Sequence[View]) -> str:
-    return "biplane" if len(views) == 2 else f"single-plane {views[0]}"
+def _three_lengths(planes: Mapping[View, Plane]) -> Iterator[Finding]:
+    """Why three views give no three-view strain, if they do not."""
+    if len(planes) < len(VIEWS):
+        return
+    if not all(plane.calibrated for plane in planes.values()):
+        yield found("three_lengths", why="cannot be compared without a scale")
+    elif _lengths_differ([*planes.values()]):
+        yield found("three_lengths", why="differ by over a fifth")
+
+
+def _lengths_differ(planes: Sequence[Plane]) -> bool:
+    lengths = [plane.sizes.length for plane in planes]
+    return min(lengths) < (1 - _LENGTH_GAP) * max(lengths)
+
+
+def _method(planes: Sequence[Plane]) -> str:
+    return "biplane" if len(planes) == 2 else f"single-plane {planes[0].view}"

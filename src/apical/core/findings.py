@@ -39,9 +39,10 @@ KINDS = {
     **_kinds(
         "refuse",
         "view",
-        other_view="not an apical four- or two-chamber view: it looks like {looks}",
-        unsure_view="it may not be an apical four- or two-chamber view: it could be {looks}, "
-        "and the outline is uncertain",
+        other_view="not an apical four-, two- or three-chamber view: it looks like {looks}",
+        five_chamber="an apical five-chamber view, which is not measured",
+        unsure_view="it may not be an apical view: it could be {looks}, and the outline is "
+        "uncertain",
     ),
     **_kinds(
         "refuse",
@@ -55,7 +56,14 @@ KINDS = {
         erratic_annulus="the annulus could not be tracked: it does not rise alike in each beat",
     ),
     **_kinds("refuse", "outline", poor_outline="the picture is too poor to outline the ventricle"),
-    **_kinds("review", "view", view_doubt="check the view: it could be {looks}"),
+    **_kinds(
+        "review",
+        "view",
+        view_doubt="check the view: it could be {looks}",
+        which_view="check which apical view it is: it could be {looks}",
+        mirrored_view="check the view: it is {looks} only if the picture is mirrored; if this "
+        "laboratory's are, set `mirrored`",
+    ),
     **_kinds(
         "review",
         "outline",
@@ -79,7 +87,7 @@ KINDS = {
     **_kinds(
         "review",
         "values",
-        cut_short="no whole contraction was seen, so EF may read low",
+        cut_short="ED and ES were not both surely seen, so EF may read low",
         off_extreme="in beat {beat}, ED is not the fullest frame or ES not the emptiest",
         beats_disagree="the beats disagree: EF has an SD of {sd:.0f} points",
         high_ef="EF is implausibly high",
@@ -93,8 +101,11 @@ KINDS = {
         "so there are no volumes",
         corrections_unused="this analysis cannot use the corrected outlines and beats, which are "
         "kept; analyse the clip again as it was when they were made",
+        no_plane="only a three-chamber view was measured, which gives no EF; check that it is "
+        "not a mirrored four-chamber one",
         clip_doubt="the {view} clip is marked for review",
         clips_disagree="two {view} clips disagree: EF {low:.0f} and {high:.0f}",
+        strains_disagree="two A3C clips disagree on how far the ventricle contracts",
         views_disagree="the views disagree: EF {a4c:.0f} in the A4C and {a2c:.0f} in the A2C",
         lengths_differ="the two views' lengths differ by over a fifth, so one is foreshortened",
         one_view_twice="the A4C and the A2C show one recording or one view, so only the {view} "
@@ -106,10 +117,15 @@ KINDS = {
         file_note="{text}",
         trimmed="the file's trim leaves frames {first} to {last}",
         stale_scale="the file's scale is stale: the fan no longer fits its calibrated region",
+        no_ef_in_view="no EF or volumes: the method of disks does not use a three-chamber view",
+        a3c_doubt="no three-chamber strain: that clip is marked for review",
+        three_lengths="no three-view strain: the three ventricles' lengths {why}",
+        no_band="no ASE band: the bands are for a heart at rest",
         no_scale="no millilitres or millimetres: the scale is unknown",
         bad_timing="the timing is implausible ({found}), so there is no heart rate; "
         "EF does not need it",
         no_timing="no heart rate: there is no usable timing",
+        one_interval="the heart rate rests on one interval between two beats",
         one_beat="no heart rate: it takes two beats in a row",
         annulus_range="no EF from the annulus: its displacement of {moved:.1f} % is outside the "
         "{low} to {high:.0f} % that the formula covers",
@@ -120,6 +136,9 @@ KINDS = {
         no_volumes="no ventricular volumes: a clip's scale is unknown",
         no_atrium="no atrial volume: the atrium is not wholly in view",
         mixed_patients="its files belong to several patients, each of whom has a row",
+        mixed_dates="its files are from several dates, each of which has a row",
+        reference_shared="its reference value is left out: one row of the manifest covers several "
+        "patients, dates or stages",
         references_differ="its files' reference values differ",
         file_replaced="another file now lies at this path",
     ),

@@ -27,8 +27,10 @@ class Levels:
     apical: tuple[float, float, float] = (0.25, 0.8, 0.93)
     """For the probability of an apical view: below the first in every sampled frame, a clip is
     refused without being outlined; below the second it is refused; below the third, doubted."""
-    outflow: tuple[float, float] = (0.2, 0.6)
-    """For the probability of three or five chambers: a doubt above the first, then a refusal."""
+    outflow_weight: float = 20.0
+    """Turns the view network's odds for an aortic outflow into a likelihood ratio."""
+    outflow_floor: float = 1.0
+    """That ratio's least value for an A4C. At 1, no picture plainly shows four chambers."""
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Levels:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apical.core.arrays import Array, Spacing
+from apical.core.values import ClipValues
+from apical.core.views import VIEWS, View
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Tracing:
     """All that measuring needs. A person's corrections change this, and the numbers follow."""
 
     outlines: Array = field(repr=False)
-    """(time, point, 2): (row, column) from the septal hinge round the apex to the lateral hinge.
+    """(time, point, 2): (row, column) from one hinge round the apex to the other.
 
     NaN where there is none. Without a model there are three points: the hinges and the apex.
     """
@@ -51,6 +53,30 @@ class Tracing:
     """The atrium's outlines in the same form; NaN where it is not wholly in view."""
     leaflets: Array | None = field(default=None, repr=False)
     """As in `Valve`."""
+    breaks: tuple[int, ...] = ()
+    """Frames at which a beat may have passed uncounted, so no interval is timed across them."""
+    view: View | None = None
+    reversed: bool = False
+    """The outlines run round the view's walls from the second to the first."""
+
+    @property
+    def walls(self) -> tuple[str, str]:
+        """The names of the two walls, and of their hinges, in the outline's order."""
+        first, second = VIEWS[self.view or "A4C"].walls
+        return (second, first) if self.reversed else (first, second)
+
+    @property
+    def hinges(self) -> tuple[int, int]:
+        """The outline's ends that the tables call septal and lateral.
+
+        Where neither wall is the septum, they are the first and the last.
+        """
+        return (-1, 0) if "septal" in self.walls[1] else (0, -1)
+
+    @property
+    def gives_ef(self) -> bool:
+        """Whether the view is one from which EF and volumes are reported."""
+        return VIEWS[self.view or "A4C"].gives_ef
 
     @property
     def has_walls(self) -> bool:
@@ -64,17 +90,10 @@ class Tracing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Values:
-    """Measured values, each of which can be read as an attribute, as in `beat.ef_percent`."""
+class _Measured(ClipValues):
+    """Values, each of which can be read as an attribute, as in `beat.ef_percent`."""
 
     values: Mapping[str, float | None]
-    """By the names in `measure.quantities`."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self.__dict__["values"][name]
-        except KeyError:
-            raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}") from None
 
     def as_dict(self) -> dict[str, Any]:
         """The values and all other fields, as JSON values."""
@@ -85,7 +104,7 @@ class Values:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Beat(Values):
+class Beat(_Measured):
     """One contraction. An excluded beat has no values."""
 
     id: int
@@ -95,7 +114,7 @@ class Beat(Values):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measurement(Values):
+class Measurement(_Measured):
     """A clip's values, averaged over the beats that were kept."""
 
     beats: tuple[Beat, ...]

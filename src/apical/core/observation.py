@@ -30,6 +30,8 @@ class Observation:
     trim: tuple[int, int] | None = None
     given_view: View | None = None
     """The view that the user named."""
+    given_mirrored: bool | None = None
+    """Whether the user said that the laboratory mirrors its pictures."""
     levels: Levels = field(default_factory=Levels)
     findings: tuple[Finding, ...] = ()
     """What reading the file found, and for format 1, what that release's checks did."""
@@ -44,6 +46,8 @@ class Observation:
 
     view_odds: Array | None = None
     """The probability of each of `VIEW_CLASSES`, over the frames that are in view."""
+    mirrored: float = 0.0
+    """The log-odds that the clip looks like an A4C or an A2C only in a mirror."""
     in_view: Array | None = None
     """For each frame, whether it lies within the trim and shows the clip's main view."""
     confidence: Array | None = None
@@ -58,11 +62,17 @@ class Observation:
     """A few numbers that are nearly the same for two copies of one recording."""
     self_agreement: float | None = None
     """The cavity's Dice between the wide look and the close one."""
+    chambers: tuple[float, float, float] | None = None
+    """The ventricle's width over its length, its wall's area over its own, and how far the atrium
+    lies below it, as a share of the crop."""
+    change: tuple[float, float, float] | None = None
+    """Of the change in the picture: the share that lasts into the next frame, the size of that, and
+    the share that covers areas. See `measure.motion`."""
+    rigid_likeness: float = 0.0
+    """How well frames match once they are shifted, turned and zoomed onto each other."""
     chambers_in_order: bool = True
     still: bool = False
-    """Nothing changes in the picture but noise."""
     rigid: bool = False
-    """The picture moves, but only as a whole."""
     two_pictures: bool = False
     picture_period: int | None = None
     """After how many frames the picture's motion repeats, where it clearly does."""

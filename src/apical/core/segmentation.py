@@ -3,13 +3,6 @@
 from dataclasses import dataclass, field
 
 from apical.core.arrays import Array, Box
-from apical.core.settings import View
-from apical.core.views import A2C, A4C
-
-
-def likelier_view(odds: Array) -> View:
-    """Which of the two views that can be measured the view network favours."""
-    return "A4C" if odds[A4C] >= odds[A2C] else "A2C"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +26,8 @@ class Evidence:
     self_agreement: float
     """The cavity's Dice between the wide look and the close one."""
     model_sha256: str
-
-    @property
-    def view(self) -> View:
-        """The likelier of the two views that can be measured."""
-        return likelier_view(self.view_odds)
+    mirrored_odds: float = 0.0
+    """The log-odds that the clip looks like an A4C or an A2C only in a mirror."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,13 +23,14 @@ def frame_table(tracing: Tracing) -> dict[str, Array]:
     disks, unknown = fit_disks(outlines, pixel), np.full(count, np.nan)
     mm = 1.0 if tracing.calibrated else np.nan
     walls = np.where(np.isfinite(disks.length) & tracing.has_walls, 1.0, np.nan)
+    volume = walls * disks.volume if tracing.gives_ef else unknown
     atrium = unknown if tracing.atria is None else fit_disks(tracing.atria, pixel).area
     opening = _opening(tracing)
     events = ((), ()) if tracing.leaflets is None else valve_events(tracing.leaflets, pixel)
     diastolic = _latest_ed(tracing)
     hinges = {
         f"{side}_hinge_{axis}": outlines[:, end, index]
-        for side, end in (("septal", 0), ("lateral", -1))
+        for side, end in zip(("septal", "lateral"), tracing.hinges, strict=True)
         for index, axis in enumerate(("row", "col"))
     }
     return {
@@ -38,7 +39,7 @@ def frame_table(tracing: Tracing) -> dict[str, Array]:
         "phase": _marked(
             count, ED=[s.ed_frame for s in tracing.kept], ES=[s.es_frame for s in tracing.kept]
         ),
-        "volume_ml": mm * walls * disks.volume / 1000,
+        "volume_ml": mm * volume / 1000,
         "area_cm2": mm * walls * disks.area / 100,
         "length_mm": mm * disks.length,
         "strain_percent": strain_curve(tracing).values,
@@ -46,7 +47,7 @@ def frame_table(tracing: Tracing) -> dict[str, Array]:
         "atrial_area_cm2": mm * atrium / 100,
         "valve_opening_mm": mm * opening,
         "valve_event": _marked(count, opens=list(events[0]), shuts=list(events[1])),
-        "volume_percent": _of_ed(walls * disks.volume, walls * disks.volume, diastolic),
+        "volume_percent": _of_ed(volume, volume, diastolic),
         "area_percent": _of_ed(walls * disks.area, walls * disks.area, diastolic),
         "length_percent": _of_ed(disks.length, disks.length, diastolic),
         "atrial_area_percent": _of_ed(atrium, walls * disks.area, diastolic),
@@ -61,14 +62,18 @@ def size_curve(tracing: Tracing) -> Array:
 
 
 def main_curve(tracing: Tracing) -> Curve:
-    """`size_curve`, in percent of its end-diastolic value where the scale is unknown."""
-    name, unit = ("Volume", "mL") if tracing.has_walls else ("Length", "mm")
-    values = size_curve(tracing)
+    """The ventricle's volume, or failing that its area or length; as in `frame_table`."""
+    disks = fit_disks(tracing.outlines, tracing.pixel)
+    name, unit, values = "Length", "mm", disks.length
+    if tracing.has_walls and tracing.gives_ef:
+        name, unit, values = "Volume", "mL", size_curve(tracing)
+    elif tracing.has_walls:
+        name, unit, values = "Area", "cm²", disks.area / 100
     if tracing.calibrated:
         return Curve(f"{name}, {unit}", values)
-    diastolic = np.ma.masked_invalid(values[[span.ed_frame for span in tracing.spans]]).compressed()
-    usual = np.median(diastolic) if diastolic.size else np.nan_to_num(values).max() or 1
-    return Curve(f"{name}, % of end-diastole", 100 * values / usual)
+    if (diastolic := _latest_ed(tracing)) is None:
+        return Curve(f"{name}, % of the largest", 100 * values / (np.nan_to_num(values).max() or 1))
+    return Curve(f"{name}, % of end-diastole", _of_ed(values, values, diastolic))
 
 
 def strain_curve(tracing: Tracing) -> Curve:
@@ -89,7 +94,7 @@ def opening_curve(tracing: Tracing) -> Curve:
 
 
 def excursion_curves(tracing: Tracing) -> Curve:
-    """(time, 2): how far the septal and the lateral hinge have moved since the latest ED."""
+    """(time, 2): how far each hinge, in the outline's order, has moved since the latest ED."""
     moved, latest = np.full((len(tracing.outlines), 2), np.nan), _latest_ed(tracing)
     for ed in () if latest is None else np.unique(latest):
         diastolic, after = tracing.outlines[ed], latest == ed

@@ -8,13 +8,9 @@ from apical.core.arrays import Array, spread_indices
 _FRAMES_FOR_SMOOTHNESS, _MOVE_FRAMES, _MOST_FRAMES = 10, 3, 256
 
 
-def is_still(thumbnails: Array) -> bool:
-    """Whether nothing moves, or what changes is only noise.
-
-    A weak heart's change is as fine-grained as noise that compression has smeared, but larger.
-    """
-    share, size = lasting_change(thumbnails) or (1.0, 0.0)
-    return share < 0.05 or (size < 0.07 and spatial_coherence(thumbnails) < 0.16)
+def change_of(thumbnails: Array) -> tuple[float, float, float]:
+    """`lasting_change` and then `spatial_coherence`, which together tell motion from noise."""
+    return *(lasting_change(thumbnails) or (1.0, 0.0)), spatial_coherence(thumbnails)
 
 
 def rigid_likeness(first: Array, second: Array) -> float:

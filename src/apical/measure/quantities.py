@@ -1,6 +1,7 @@
 """Every measurement, each defined once. The tables, pages and structured reports follow this list.
 
-To add one, add a `Quantity` to `DEFINITIONS`, and describe its column in docs/outputs.md.
+To add one, add a `Quantity` to `DEFINITIONS` and its name to `core.values`, and describe its column
+in docs/outputs.md.
 """
 
 import math
@@ -66,6 +67,8 @@ class Quantity:
     """How many to show on a page."""
     loinc: Mapping[str, str] = field(default_factory=dict)
     """Its code by the study's method. Without one, a structured report uses Apical's own."""
+    any_view: bool = False
+    """It is no EF and no volume, so a three-chamber view has it too."""
 
 
 def _lost(sizes: Array) -> float:
@@ -82,6 +85,12 @@ def _excursion(hinges: slice, *, percent: bool) -> Callable[[Heart], float]:
     return compute
 
 
+def _reservoir_strain(heart: Heart) -> float | None:
+    """How far the atrium's outline lengthens from ED to ES, in the views that show it at both."""
+    each = [-_lost(view.atrial_wall) for view in heart.views if np.isfinite(view.atrial_wall).all()]
+    return sum(each) / len(each) if each else None
+
+
 def _loinc(*codes: str) -> dict[str, str]:
     return dict(zip(("biplane", "single-plane A4C", "single-plane A2C"), codes, strict=True))
 
@@ -91,7 +100,7 @@ _HINGES = {"": slice(None), "septal": slice(1), "lateral": slice(1, 2)}
 # fmt: off
 DEFINITIONS = (
     Quantity("heart_rate_bpm", "Heart rate", "bpm", lambda h: h.rate_bpm, _BOTH,
-             loinc=_loinc(*["8867-4"] * 3)),
+             loinc=_loinc(*["8867-4"] * 3), any_view=True),
     Quantity("ef_percent", "Ejection fraction", "%", lambda h: _lost(h.ventricle), _BOTH, 1,
              _loinc("79991-6", "79993-2", "79992-4")),
     Quantity("ef_area_percent", "Fractional area change", "%",
@@ -107,27 +116,29 @@ DEFINITIONS = (
     *(
         Quantity("_".join(filter(None, ("mapse", hinge, suffix))),
                  f"{hinge} annular excursion".strip().capitalize(), unit,
-                 _excursion(which, percent=suffix == "percent"), decimals=1)
+                 _excursion(which, percent=suffix == "percent"), decimals=1, any_view=True)
         for suffix, unit in (("mm", "mm"), ("percent", "% of length"))
         for hinge, which in _HINGES.items()
     ),
     Quantity("strain_percent", "Endocardial outline strain", "%",
-             lambda h: h.mean(lambda v: -_lost(v.wall)), _BOTH, 1),
+             lambda h: h.mean(lambda v: -_lost(v.wall)), _BOTH, 1, any_view=True),
     Quantity("length_mm", "End-diastolic length", "mm",
-             lambda h: h.mm * h.mean(lambda v: v.length)),
+             lambda h: h.mm * h.mean(lambda v: v.length), any_view=True),
     Quantity("annulus_ed_mm", "Annulus diameter at ED", "mm",
-             lambda h: h.mm * h.mean(lambda v: v.annulus[0])),
+             lambda h: h.mm * h.mean(lambda v: v.annulus[0]), any_view=True),
     Quantity("annulus_es_mm", "Annulus diameter at ES", "mm",
-             lambda h: h.mm * h.mean(lambda v: v.annulus[1])),
-    Quantity("la_volume_ml", "Left atrial volume", "mL", lambda h: h.mm * h.atrium[1], _BOTH),
+             lambda h: h.mm * h.mean(lambda v: v.annulus[1]), any_view=True),
+    Quantity("la_volume_ml", "Left atrial volume", "mL", lambda h: h.mm * h.atrium[1], _BOTH,
+             loinc=_loinc("79983-3", "79986-6", "79985-8")),
     Quantity("la_emptying_percent", "Left atrial emptying fraction", "%",
              lambda h: _lost(h.atrium[::-1]), _BOTH),
+    Quantity("la_strain_percent", "Left atrial reservoir strain", "%", _reservoir_strain, _BOTH, 1),
     Quantity("edv_ml_m2", "Indexed end-diastolic volume", "mL/m²",
-             lambda h: h.indexed(h.ventricle[0]), _STUDY),
+             lambda h: h.indexed(h.ventricle[0]), _STUDY, loinc={"biplane": "79997-3"}),
     Quantity("esv_ml_m2", "Indexed end-systolic volume", "mL/m²",
-             lambda h: h.indexed(h.ventricle[1]), _STUDY),
+             lambda h: h.indexed(h.ventricle[1]), _STUDY, loinc={"biplane": "80002-9"}),
     Quantity("la_volume_ml_m2", "Indexed left atrial volume", "mL/m²",
-             lambda h: h.indexed(h.atrium[1]), _STUDY),
+             lambda h: h.indexed(h.atrium[1]), _STUDY, loinc={"biplane": "79984-1"}),
 )
 # fmt: on
 CLIP_QUANTITIES = tuple(each for each in DEFINITIONS if "clip" in each.tables)

@@ -4,7 +4,7 @@ Lengths are in the units of the tracing's `pixel`. An unknown dimension is NaN.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Sizes:
     """The distance between the hinges."""
     excursion: Array
     """(septal, lateral): how far each hinge moves towards the apex."""
+    atrial_wall: Array = field(default_factory=lambda: np.full(2, np.nan))
+    """The length of the atrium's outline."""
 
     @property
     def length(self) -> float:
@@ -62,7 +64,8 @@ def beat_sizes(tracing: Tracing, span: Span) -> Sizes:
         walls * np.sqrt(disks.area),
         walls * wall_length(outlines, pixel),
         np.hypot(*((outlines[:, 0] - outlines[:, -1]) * pixel).T),
-        annular_excursion(outlines[0], outlines[1], pixel),
+        annular_excursion(outlines[0], outlines[1], pixel)[list(tracing.hinges)],
+        np.full(2, np.nan) if atria is None else wall_length(atria, pixel),
     )
 
 
@@ -76,7 +79,8 @@ def mean_sizes(several: Sequence[Sizes]) -> Sizes:
         _mean_chamber(parts["ventricle"]),
         _mean_chamber(atria),
         np.sqrt(np.square(parts["area_root"]).mean(0)),
-        *(parts[name].mean(0) for name in ("wall", "annulus", "excursion")),
+        **{name: parts[name].mean(0) for name in ("wall", "annulus", "excursion")},
+        atrial_wall=parts["atrial_wall"][whole].mean(0) if whole.any() else np.full(2, np.nan),
     )
 
 

@@ -1,9 +1,11 @@
 """From a tracing to each beat's and the clip's numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from apical.core.measurement import Beat, Measurement, Tracing
-from apical.measure.quantities import Heart, values_of
+from apical.measure.quantities import CLIP_QUANTITIES, Heart, values_of
 from apical.measure.rhythm import beat_rates
 from apical.measure.sizes import Sizes, beat_sizes, mean_sizes
 
@@ -42,3 +44,16 @@ def measure(tracing: Tracing, rate_bpm: float | None = None) -> tuple[Measuremen
         ef_sd_percent=float(each.std(ddof=1)) if len(kept) > 1 and tracing.has_walls else None,
     )
     return measurement, mean
+
+
+def without_volumes(measurement: Measurement) -> Measurement:
+    """The measurement with no EF or volume, for a view that the method of disks does not use."""
+    blank = dict.fromkeys(each.name for each in CLIP_QUANTITIES if not each.any_view)
+    return replace(
+        measurement,
+        values={**measurement.values, **blank},
+        beats=tuple(replace(beat, values={**beat.values, **blank}) for beat in measurement.beats),
+        ef_sd_percent=None,
+        ef_low_percent=None,
+        ef_high_percent=None,
+    )

@@ -4,16 +4,15 @@ import cv2
 import numpy as np
 
 from apical.core.arrays import Array
-from apical.core.settings import View
+from apical.core.views import VIEWS, View
 
 SEGMENTS = 6
-_WALLS = {"A4C": ("septal", "lateral"), "A2C": ("inferior", "anterior")}
 _LEVELS = ("basal", "mid", "apical")
 
 
-def segment_names(view: View) -> list[str]:
+def segment_names(walls: tuple[str, str] | View) -> list[str]:
     """The segments in the outline's order, from one hinge round the apex to the other."""
-    first, second = _WALLS[view]
+    first, second = VIEWS[walls].walls if isinstance(walls, str) else walls
     return [f"{at} {first}" for at in _LEVELS] + [f"{at} {second}" for at in _LEVELS[::-1]]
 
 

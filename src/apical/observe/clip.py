@@ -15,7 +15,7 @@ from apical.core.findings import found
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.observation import Observation
 from apical.core.segmentation import Evidence, Segmentation
-from apical.core.settings import View
+from apical.core.settings import Settings, View
 from apical.core.turning import turned_anatomy
 from apical.core.valve import Valve
 from apical.measure import motion
@@ -24,14 +24,14 @@ from apical.measure.disks import fit_disks
 from apical.measure.outline import trace_clip
 from apical.measure.walls import room_in_fan
 from apical.observe.screen import fan_corners, with_file_facts
-from apical.observe.valve.guided import guided_valve
+from apical.observe.valve.guided import anterior_leaflet_first, guided_valve
 from apical.observe.valve.tracking import landmark_tracing
 from apical.observe.valve.unsupervised import SectorView, unsupervised_valve
 from apical.observe.ventricle.model import Model
 from apical.observe.ventricle.segment import segment_sighted
 from apical.observe.ventricle.sighting import Sighting, sight
 
-_RIGID = 0.9
+_PLAINLY_NOT_RIGID = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,7 @@ def observe(
     model: Model,
     *,
     view: View | None = None,
+    mirrored: bool | None = None,
     in_full: bool = False,
     scratch: Path | None = None,
 ) -> Observed:
@@ -74,9 +75,9 @@ def observe(
     if not in_full and (refused := glanced(clip, model, sighting)):
         return refused
     anatomy = segment_sighted(sighting, model, scratch=scratch)
-    seen, valve = _outlined(clip, anatomy, view)
+    seen, valve = _outlined(clip, anatomy, Settings(view, mirrored=mirrored))
     assert anatomy.sector is not None
-    seen = replace(seen, levels=model.card.levels, given_view=view)
+    seen = replace(seen, levels=model.card.levels, given_view=view, given_mirrored=mirrored)
     return Observed(
         with_file_facts(seen, clip, anatomy.sector), clip, anatomy.sector, anatomy, valve
     )
@@ -97,15 +98,15 @@ def observe_without_model(clip: Clip, *, view: View | None = None) -> Observed:
         leaflets=valve.leaflets,
         spans=tuple(s for s in spans if start <= min(s.frames) and max(s.frames) < stop),
         faded=motion.faded(thumbnails),
-        still=motion.is_still(thumbnails),
-        rigid=_moves_rigidly(clip.frames, Crop(SectorView(clip, sector).box), thumbnails),
+        change=motion.change_of(thumbnails),
+        rigid_likeness=_rigid_likeness(clip.frames, Crop(SectorView(clip, sector).box), thumbnails),
         picture_period=motion.picture_period(thumbnails[start:stop]),
     )
     return Observed(with_file_facts(seen, clip, sector), clip, sector, None, valve)
 
 
 def _outlined(
-    clip: Clip, anatomy: Segmentation, view: View | None
+    clip: Clip, anatomy: Segmentation, settings: Settings
 ) -> tuple[Observation, Valve | None]:
     """The outlines, the valve, and the evidence about them."""
     evidence, pixel = anatomy.evidence, clip.pixel_size
@@ -115,7 +116,8 @@ def _outlined(
     valve = None
     if outlined[in_view].any():
         shown = np.where(in_view[:, None, None], outlines, np.nan)
-        valve = guided_valve(clip, anatomy, shown, view=view or evidence.view)
+        first = anterior_leaflet_first(evidence, settings)
+        valve = guided_valve(clip, anatomy, shown, anterior_first=first)
     fan, thumbnails = fan_corners(anatomy.sector), evidence.thumbnails[in_view]
     faded = np.zeros(len(outlines), bool)
     faded[in_view] = motion.faded(thumbnails)
@@ -123,12 +125,12 @@ def _outlined(
         faded[~in_view] = motion.faded(evidence.thumbnails)[~in_view]
     seen = Observation(
         frames=len(outlines),
-        findings=() if outlined[in_view].mean() >= 0.5 else (found("no_ventricle"),),
         outlines=outlines,
         atria=_whole_atria(trace_clip(anatomy, pixel, atrium=True), fan, len(anatomy.sector)),
         leaflets=valve.leaflets if valve else None,
         fan=fan,
         view_odds=evidence.view_odds,
+        mirrored=evidence.mirrored_odds,
         in_view=in_view,
         confidence=evidence.confidence,
         hidden=None if evidence.hidden is None else _along(outlines, evidence.hidden, anatomy),
@@ -136,9 +138,9 @@ def _outlined(
         appearance=appearance_of(evidence.thumbnails),
         signature=motion.signature_of(thumbnails),
         self_agreement=evidence.self_agreement,
-        chambers_in_order=_chambers_in_order(evidence, outlines[outlined & in_view], clip),
-        still=motion.is_still(thumbnails),
-        rigid=_moves_rigidly(
+        chambers=_chambers(evidence, outlines[outlined & in_view], clip),
+        change=motion.change_of(thumbnails),
+        rigid_likeness=_rigid_likeness(
             [clip.frames[at] for at in np.flatnonzero(in_view)], Crop(evidence.box), thumbnails
         ),
         picture_period=motion.picture_period(thumbnails),
@@ -167,27 +169,29 @@ def _along(outlines: Array, maps: Array, anatomy: Segmentation) -> Array:
     )
 
 
-def _moves_rigidly(frames: Array | list[Array], crop: Crop, thumbnails: Array) -> bool:
-    """Whether frames that differ are all the same picture, only shifted, turned or zoomed."""
+def _rigid_likeness(frames: Array | list[Array], crop: Crop, thumbnails: Array) -> float:
+    """How well the least alike of a few frames matches the first, once it is laid over that."""
     if len(frames) < 6:
-        return False
+        return 0.0
     first, *others = (frames[at] for at in spread_indices(min(len(thumbnails), 24), 5))
     (reference,) = crop.sample([first], 144, 96)
-    return all(
-        motion.rigid_likeness(reference, crop.sample([other], 144, 96)[0]) > _RIGID
-        for other in (others[1], others[0], *others[2:])
-    )
+    least = 1.0
+    for other in (others[1], others[0], *others[2:]):
+        least = min(least, motion.rigid_likeness(reference, crop.sample([other], 144, 96)[0]))
+        if least < _PLAINLY_NOT_RIGID:
+            break
+    return least
 
 
-def _chambers_in_order(evidence: Evidence, outlines: Array, clip: Clip) -> bool:
-    """Whether the ventricle is longer than it is wide, has a wall, and lies above its atrium."""
+def _chambers(evidence: Evidence, outlines: Array, clip: Clip) -> tuple[float, float, float]:
+    """The scores in `Observation.chambers`."""
     if not len(outlines):
-        return False
+        return 0.0, 0.0, 0.0
     disks = fit_disks(outlines[spread_indices(len(outlines), 16)], clip.pixel_size)
     width = np.median(disks.diameters.max(-1) / disks.length)
     frames = np.flatnonzero(evidence.in_view)
     by_row = (evidence.scores[frames[spread_indices(len(frames), 16)]] == 255).sum((0, 3))
-    areas = by_row.sum(1)
-    depths = by_row @ np.arange(by_row.shape[1]) / np.maximum(areas, 1)
-    atrium_below = not areas[ATRIUM] or depths[ATRIUM] > depths[CAVITY]
-    return bool(0.2 < width < 1.0 and areas[MYOCARDIUM] > 0.25 * areas[CAVITY] and atrium_below)
+    areas = np.maximum(by_row.sum(1), 1)
+    depths = by_row @ np.linspace(0, 1, by_row.shape[1]) / areas
+    below = depths[ATRIUM] - depths[CAVITY] if by_row[ATRIUM].any() else 1.0
+    return float(width), float(areas[MYOCARDIUM] / areas[CAVITY]), float(below)

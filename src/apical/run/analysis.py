@@ -1,7 +1,6 @@
 """What analysing one clip gives."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from apical.assess.assessment import Assessment
 from apical.core.arrays import Array
@@ -12,17 +11,17 @@ from apical.core.measurement import Measurement, Tracing
 from apical.core.observation import Observation
 from apical.core.segmentation import Segmentation
 from apical.core.settings import View
+from apical.core.values import ClipValues
 from apical.core.valve import Valve
 from apical.measure.curves import frame_table
-from apical.measure.quantities import CLIP_QUANTITIES
-from apical.measure.walls import segment_names
+from apical.measure.quantities import values_of
 from apical.observe.clip import Observed
 from apical.results.draw.preview import preview_png
 from apical.results.draw.scene import Scene, make_scene
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis(Verdict):
+class Analysis(Verdict, ClipValues):
     """A clip's status and findings, with its outlines and measurement unless it was refused.
 
     The measurement's quantities can be read directly, as in `analysis.ef_percent`.
@@ -49,6 +48,9 @@ class Analysis(Verdict):
             shown, pictured = (None, None, None, observed.clip), (None,) * 4  # type: ignore[assignment]
         return cls(assessment.findings, *shown, *pictured, observed.observation, assessment)
 
+    def __post_init__(self) -> None:
+        vars(self)["values"] = self.measurement.values if self.measurement else values_of(None)
+
     @property
     def ef_interval_percent(self) -> tuple[float, float] | None:
         """(low, high): where an expert's tracing of the same pictures falls nine times in ten."""
@@ -60,12 +62,7 @@ class Analysis(Verdict):
     @property
     def wall_seen(self) -> dict[str, bool] | None:
         """For each of the view's six wall segments, whether it was seen and not guessed."""
-        guessed = self.assessment and self.assessment.guessed
-        if not guessed or not self.view:
-            return None
-        return {
-            name: not each for name, each in zip(segment_names(self.view), guessed, strict=True)
-        }
+        return self.assessment.wall_seen if self.assessment and self.view else None
 
     def frame_table(self) -> dict[str, Array]:
         """The columns of `frames.csv`, as arrays that `pandas.DataFrame` takes. NaN is unknown."""
@@ -78,11 +75,6 @@ class Analysis(Verdict):
         if self.clip is None or self.sector is None:
             return None
         return make_scene(self.clip, self.sector, self.anatomy, self.valve)
-
-    def __getattr__(self, name: str) -> Any:
-        if not any(name == quantity.name for quantity in CLIP_QUANTITIES):
-            raise AttributeError(f"'Analysis' object has no attribute {name!r}")
-        return getattr(self.measurement, name, None)
 
     def _repr_png_(self) -> bytes | None:
         """The picture that a notebook shows."""

@@ -120,9 +120,7 @@ def _tally(clips: Sequence[ViewExample], odds: Sequence[Tensor], levels: Levels)
     counts: Counter[str] = Counter()
     for clip, each in zip(clips, odds, strict=True):
         apical = float(each[: views.OUTFLOW + 1].sum())
-        passed = (
-            apical >= levels.apical[1] and float(each[views.OUTFLOW]) <= levels.outflow[1] * apical
-        )
+        passed = apical >= levels.apical[1] and float(each[views.OUTFLOW]) <= 0.6 * apical
         kind = (
             "apical"
             if clip.view < views.OUTFLOW

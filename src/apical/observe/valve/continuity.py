@@ -37,20 +37,6 @@ def steadied(track: Array, width: int) -> Array:
     return filled.reshape(track.shape)
 
 
-def best_path(scores: Array, costs: Array) -> Array:
-    """The state in each frame that gives the highest total (Viterbi's algorithm).
-
-    `scores` is (time, state), and `costs` is the symmetric (state, state) price of each change.
-    """
-    totals, costs = scores.astype(np.float32, order="C"), costs.astype(np.float32)
-    for before, total in pairwise(totals):
-        total += np.maximum.reduce(before[:, None] - costs)
-    path = [totals[-1].argmax()]
-    for total in totals[-2::-1]:
-        path.append((total - costs[path[-1]]).argmax())
-    return np.array(path[::-1])
-
-
 def stretches(count: int, length: int) -> list[slice]:
     """Even runs of about `length` frames, short enough that the probe hardly drifts in one."""
     edges = np.linspace(0, count, max(1, round(count / length)) + 1).round().astype(int)

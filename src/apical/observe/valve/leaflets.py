@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 from apical.core.arrays import Array
-from apical.observe.valve.continuity import best_path, steadied
+from apical.measure.paths import best_path
+from apical.observe.valve.continuity import steadied
 from apical.observe.valve.evidence import Evidence
 from apical.observe.valve.patches import CENTRE, as_one_image, mirrored
 from apical.observe.valve.poses import ALONG, ANGLES_DEG, LENGTHS_PX, TIPS, best_curves, tip_gains

@@ -4,9 +4,10 @@ from apical.cine.screen.fan import find_sector
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.core.segmentation import Segmentation
+from apical.core.settings import Settings
 from apical.core.valve import Valve
 from apical.measure.outline import trace_clip
-from apical.observe.valve.guided import guided_valve
+from apical.observe.valve.guided import anterior_leaflet_first, guided_valve
 from apical.observe.valve.paper import PaperResult, run_algorithms
 from apical.observe.valve.unsupervised import unsupervised_valve
 from apical.observe.valve.window import WindowScore
@@ -22,8 +23,8 @@ def segment_valve(clip: Clip, anatomy: Segmentation | None = None) -> Valve:
             f"expected anatomy of shape {clip.frames.shape}, found {anatomy.labels.shape}; "
             "pass this clip's own segmentation"
         )
-    view = anatomy.evidence.view if anatomy.evidence else "A4C"
-    return guided_valve(clip, anatomy, trace_clip(anatomy, clip.pixel_size), view=view)
+    first = anterior_leaflet_first(anatomy.evidence, Settings())
+    return guided_valve(clip, anatomy, trace_clip(anatomy, clip.pixel_size), anterior_first=first)
 
 
 def paper_method(clip: Clip, *, window_score: WindowScore = "rnmf") -> PaperResult:

@@ -47,6 +47,8 @@ class Survey:
     scores: Array
     four_chamber_odds: float
     """The segmenter's own log-odds for a four- over a two-chamber view."""
+    mirrored_odds: float
+    """The log-odds that the picture is the mirror image of such a view."""
     heart: Box | None
     pixel: Spacing
 
@@ -87,7 +89,8 @@ def survey(clip: Clip, among: Array, model: Model) -> Survey:
     drop_islands(scores)
     heart = _heart_box(crop.upright(scores), box)
     odds = float(np.mean(pose[:, 0] - pose[:, 1]))
-    return Survey(chosen, sector, crop, scores, odds, heart, clip.pixel_size)
+    mirrored = float(poses[apex_down, 0, 3] - poses[apex_down, 1, 3]) / 2
+    return Survey(chosen, sector, crop, scores, odds, mirrored, heart, clip.pixel_size)
 
 
 def _wide_box(sector: Array, pixel: Spacing, settings: Preprocessing) -> Box:

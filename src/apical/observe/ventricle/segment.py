@@ -88,6 +88,7 @@ def segment_sighted(
         sighting.in_view,
         _agreement(wide, labels),
         network.card.sha256,
+        sighting.mirrored_odds,
     )
     anatomy = Segmentation(labels, wide.sector, crop.apex_down, crop.mirrored, evidence)
     return turned_anatomy(anatomy) if sighting.on_its_side else anatomy

@@ -11,6 +11,7 @@ from apical.core.arrays import Array, spread_indices
 from apical.core.clip import Clip
 from apical.core.turning import turned_clip
 from apical.measure.appearance import longest_take
+from apical.measure.paths import best_path
 from apical.observe.ventricle.looks import Look, Survey, survey
 from apical.observe.ventricle.model import Model
 
@@ -46,6 +47,15 @@ class Sighting:
         return odds
 
     @property
+    def mirrored_odds(self) -> float:
+        """The log-odds that the clip is mirrored, taking one on its side to have been turned.
+
+        Swapping rows and columns mirrors a picture, and so does each flip after that.
+        """
+        again = self.on_its_side and not self.survey.crop.apex_down
+        return -self.survey.mirrored_odds if again else self.survey.mirrored_odds
+
+    @property
     def best_apical_odds(self) -> float:
         """The probability of an apical view in the sample that is most like one."""
         return float(_normalised(self.samples)[:, : views.OUTFLOW + 1].sum(1).max())
@@ -77,14 +87,7 @@ def sight(clip: Clip, model: Model) -> Sighting:
 def steady_path(scores: Array) -> Array:
     """The likeliest class of each sample, given that views seldom change (Viterbi's algorithm)."""
     scores = np.maximum(scores - scores.max(1, keepdims=True), -_MOST_EVIDENCE)
-    totals = scores.copy()
-    for index in range(1, len(totals)):
-        totals[index] += np.maximum(totals[index - 1], totals[index - 1].max() - _CHANGE_COST)
-    path = [int(totals[-1].argmax())]
-    for total in totals[-2::-1]:
-        stays = total[path[-1]] >= total.max() - _CHANGE_COST
-        path.append(path[-1] if stays else int(total.argmax()))
-    return np.array(path[::-1])
+    return best_path(scores, _CHANGE_COST * (1 - np.eye(scores.shape[1])))
 
 
 def _miniatures(clip: Clip, among: Array) -> Array:

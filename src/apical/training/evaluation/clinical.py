@@ -91,7 +91,7 @@ def _biplane(patient: str, *scores: Score) -> Iterator[Pair]:
         ).tolist()
     yield from (Pair(name, patient, patient, *both) for name, both in values.items())
     study = combine([score.contribution for score in scores if score.contribution])
-    if study.method == "biplane":
+    if study.method == "biplane" and study.ef_percent:
         interval = (study.ef_low_percent, study.ef_high_percent)
         yield Pair(
             "reported EF, biplane", patient, patient, study.ef_percent, _ef(volumes[1]), *interval

@@ -40,7 +40,7 @@ class Score:
     status: str
     reason: str
     findings: tuple[str, ...]
-    view: str
+    view: str | None
     frames: list[dict[str, Any]]
     """A row for each labelled structure in each labelled frame."""
     ends: Ends | None
@@ -70,7 +70,7 @@ def score_trial(trial: Trial) -> Score:
         trial.assessment.status,
         trial.assessment.reason,
         tuple(each.code for each in trial.assessment.findings if each.severity != "note"),
-        anatomy.evidence.view,
+        trial.assessment.view,
         rows,
         _ends(trial),
         trial.assessment.reported,
