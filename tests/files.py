@@ -8,7 +8,6 @@ import cv2
 import imagecodecs
 import nibabel
 import numpy as np
-import pytest
 import SimpleITK
 from pydicom import dcmwrite, uid
 from pydicom.dataset import Dataset, FileMetaDataset
@@ -127,8 +126,6 @@ def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0, 
         if times_ms is not None:
             encoder.time_base = Fraction(1, 1000)
         if rotation:
-            if not hasattr(stream, "set_display_rotation"):
-                pytest.skip("this PyAV cannot write a rotation")
             stream.set_display_rotation(rotation)
         for index, image in enumerate(frames):
             layout = "gray" if image.ndim == 2 else "rgb24"

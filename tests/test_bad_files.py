@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.cine.request import Request
+from apical.cine import frames
 from apical.core.errors import TransientError
 from tests import files
 from tests.running import by_name, command
@@ -148,6 +148,6 @@ def test_only_failures_that_may_pass_are_transient(demo, tmp_path, monkeypatch):
     assert not isinstance(damaged.value, TransientError)
     with pytest.raises(TransientError, match="cannot open the file"):
         apical.read(tmp_path / "gone")
-    monkeypatch.setattr(Request, "empty", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr(frames, "empty_frames", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(TransientError, match="not enough memory"):
         apical.read(path)

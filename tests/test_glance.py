@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import apical
-from apical.cine.request import Request
+from apical.cine import frames, video
 from apical.core import paged
 from apical.core.errors import RefusedError
 from tests import files
@@ -52,11 +52,12 @@ def test_what_a_glance_raises_comes_out_before_the_clip_is_decoded(
     def glance(_):
         raise error
 
-    def empty(_, shape, dtype=np.uint8):
+    def empty(shape, dtype, _):
         assert shape[0] <= 8
         return np.empty(shape, dtype)
 
-    monkeypatch.setattr(Request, "empty", empty)
+    for module in frames, video:
+        monkeypatch.setattr(module, "empty_frames", empty)
     with pytest.raises(type(error)) as caught:
         apical.read(EARLY[name](tmp_path / name, FRAMES), glance=glance)
     assert caught.value is error

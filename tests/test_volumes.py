@@ -24,7 +24,9 @@ def test_a_metaimage_has_itks_values_and_place(name, compressed, dtype, tmp_path
     SimpleITK.WriteImage(image, tmp_path / "a.nii")
     volume = read_metaimage(tmp_path / name)
     np.testing.assert_array_equal(volume.values, VALUES)
-    np.testing.assert_allclose(volume.affine, nibabel.load(tmp_path / "a.nii").affine, atol=1e-6)
+    np.testing.assert_allclose(
+        volume.header.affine, nibabel.load(tmp_path / "a.nii").affine, atol=1e-6
+    )
     assert volume.spacing_mm == pytest.approx((0.2, 0.3))
 
 

@@ -4,15 +4,19 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, cached_property
-from typing import Any, BinaryIO, NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 import pydicom
+from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
+from apical.cine.axis import NOT_TIME
+from apical.cine.dicom_data import PixelData, Span
+from apical.cine.length import Length, raw_length
 from apical.cine.limits import check_size
 from apical.core.arrays import Array, Box, Spacing
 from apical.core.body import Body
@@ -20,7 +24,18 @@ from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError
 
 _TWO_D, _TISSUE, _COLOUR_FLOW, _CENTIMETRES = 1, 1, 2, 3
 _TRACES = {2: "M-mode", 3: "spectral Doppler"}
-_MAYBE_ULTRASOUND = ("US", "OT", "SC", "XC", "")
+_MAYBE_ULTRASOUND = ("US", "EC", "CD", "DD", "OT", "SC", "XC", "")
+"""EC, CD and DD are retired codes for echocardiography and Doppler."""
+_OTHER_MODALITY = re.compile(r"CT|MR|XA|CR|DX|MG|NM|PT|RF|ES|IVUS|IVOCT|OCT|ECG")
+_STEPS_IN_SPACE = {0x00182003, 0x00182004, 0x00182005, 0x00540080, 0x3004000C}
+"""Frame Increment Pointers that name angles, slice locations, slices and grid offsets."""
+_PLACES = (
+    ("PlanePositionVolumeSequence", "ImagePositionVolume"),
+    ("PlanePositionSequence", "ImagePositionPatient"),
+    ("PlaneOrientationVolumeSequence", "ImageOrientationVolume"),
+)
+_TIMING = ("FrameTime", "FrameTimeVector", "CineRate")
+ENCAPSULATED_UNCOMPRESSED = "1.2.840.10008.1.2.1.98"
 _EDGE_SLACK = 2
 _SAME_SCALE = 1.005
 _TWO_SCALES = "the file gives two different scales for the image"
@@ -34,6 +49,16 @@ class Scale(NamedTuple):
     spacing_mm: Spacing | None = None
     region: Box | None = None
     note: str | None = None
+
+
+class Storage(NamedTuple):
+    """How the frames lie in the pixel data."""
+
+    length: Length
+    padding: int = 0
+    """The bytes after each uncompressed frame."""
+    frames: list[list[Span]] | None = None
+    """The fragments of each encapsulated frame."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +104,9 @@ class DicomHeader:
     """An image's header. Each part is parsed only when it is asked for."""
 
     dataset: Dataset
+    data: PixelData
+    found: int | None = None
+    """The number of frames, once a reader has counted them."""
 
     def get(self, keyword: str) -> Any:
         """An element's value; None where it is absent, empty or malformed."""
@@ -120,20 +148,57 @@ class DicomHeader:
         return Body.plausible(self.text("PatientSex"), height_cm, self.number("PatientWeight"))
 
     def per_frame(self, group: str, keyword: str) -> list[Any]:
-        """An element of an enhanced image's functional groups, once for each frame; or nothing."""
-        shared = [_value(each, group) for each in self.get("SharedFunctionalGroupsSequence") or []]
-        own = [_value(each, group) for each in self.get("PerFrameFunctionalGroupsSequence") or []]
-        if not shared and not own:
-            return []
-        count = self.shape()[0]
-        for items in own, shared * count:
-            values = [_value(item[0], keyword) for item in items if item]
-            if len(values) == len(items) == count and None not in values:
+        """An element of an enhanced image's functional groups: for each frame, or once for all."""
+        for groups in "PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence":
+            items = [_value(each, group) for each in self.get(groups) or []]
+            values = [_value(item[0], keyword) if item else None for item in items]
+            if values and None not in values:
                 return values
         return []
 
+    @cached_property
+    def counted(self) -> int | None:
+        """The frames that the header counts. A timed cine may have lost its count."""
+        count = int(self.dataset.get("NumberOfFrames") or 0)
+        if count < 0:
+            raise ApicalError(f"the DICOM header claims {count} frames; export the file again")
+        return count or (None if any(map(self.get, _TIMING)) else 1)
+
+    @cached_property
+    def holds_video(self) -> bool:
+        """Whether the pixel data is one MPEG-2, H.264 or HEVC stream."""
+        return _value(self.dataset.file_meta, "TransferSyntaxUID") in uid.MPEGTransferSyntaxes
+
+    @cached_property
+    def storage(self) -> Storage:
+        """The frames that the pixel data really holds, unless it is a video stream."""
+        data, counted = self.data, self.counted
+        if data.encapsulated:
+            plain = _value(self.dataset.file_meta, "TransferSyntaxUID") == ENCAPSULATED_UNCOMPRESSED
+            frames = data.frames(len(data.fragments) if plain else counted)
+            return Storage(Length(counted, len(frames)), frames=frames)
+        size = self.frame_bytes(data.size // (counted or 1))
+        length, step = raw_length(counted, data.size, size, partial(data.unlikeness, size=size))
+        return Storage(length, step - size)
+
+    def frame_bytes(self, stored_bytes: int) -> int:
+        """An uncompressed frame's length, given the length that is stored for each.
+
+        Programs that decompress a JPEG file often leave its label, which says that two pixels
+        share their colour. The length shows whether they do.
+        """
+        plane = max(1, self.get("Rows") * self.get("Columns") * self.get("BitsAllocated") // 8)
+        samples = self.get("SamplesPerPixel") or 1
+        if samples == 3 and stored_bytes < 3 * plane:
+            samples -= str(self.get("PhotometricInterpretation")).endswith("_422")
+        return int(samples * plane)
+
     def shape(self) -> tuple[int, int, int]:
         """(time, row, column), once it is known to be an image within the limits."""
+        return self._shape
+
+    @cached_property
+    def _shape(self) -> tuple[int, int, int]:
         rows, cols = self.get("Rows"), self.get("Columns")
         if not rows or not cols:
             sop_class = self.get("SOPClassUID") or _value(
@@ -144,19 +209,18 @@ class DicomHeader:
             raise RefusedError(
                 "not an image: DICOM with no pixels, such as a report or a directory"
             )
-        shape = (int(self.dataset.get("NumberOfFrames") or 1), int(rows), int(cols))
-        if shape[0] < 1:
-            raise ApicalError(f"the DICOM header claims {shape[0]} frames; export the file again")
-        check_size(*shape)
-        return shape
+        count = self.found or self.counted or 1
+        # A still is refused unread, so its pixel data must agree that it is one.
+        if count == 1 and not self.found and self.data.size and not self._other_modality():
+            count = 2 if self.holds_video else max(1, self.storage.length.found)
+        check_size(count, rows, cols)
+        return count, int(rows), int(cols)
 
     def refusal(self) -> str | None:
         """Why the header rules the file out, if it does."""
         frames = self.shape()[0]
-        modality = str(self.get("Modality") or "").upper()
-        if modality not in _MAYBE_ULTRASOUND:
-            named = modality[:8] if modality.isalpha() else "another"
-            return f"not ultrasound: its modality is {named}"
+        if modality := self._other_modality():
+            return f"not ultrasound: its modality is {modality}"
         regions = self._regions()
         planes = [each for each in regions if each.form == _TWO_D]
         if len(planes) > 1:
@@ -168,11 +232,13 @@ class DicomHeader:
             return DOPPLER
         if frames == 1:
             return STILL
-        if any("FLOW" in str(each) for each in self.per_frame("ImageDataTypeSequence", "DataType")):
+        shown = set(map(str, self.per_frame("ImageDataTypeSequence", "DataType")))
+        if any(re.search("FLOW|VELOCITY|POWER", each) for each in shown):
             return DOPPLER
-        places = numbers(self.per_frame("PlanePositionVolumeSequence", "ImagePositionVolume"))
-        if places.size and np.ptp(places.reshape(frames, -1), axis=0).any():
-            return "a 3-D volume, not a 2-D cine"
+        if shown - {"TISSUE_INTENSITY"}:
+            return "a map of elasticity, perfusion or the like, not a plain 2-D cine"
+        if self._steps_in_space():
+            return NOT_TIME
         if len(planes) > 1 and planes[1].area > planes[0].area / 2 and _apart(*planes[:2]):
             return "two images side by side, not one 2-D cine"
         return None
@@ -194,7 +260,8 @@ class DicomHeader:
             return Scale(
                 note="the file's scale is stale: the image was resized after it was calibrated"
             )
-        if _differ([each.spacing_mm for each in tissue if each.area > main.area / 2]):
+        large = [main, *(each for each in tissue if each.area > main.area / 2)]
+        if not same_scale([each.spacing_mm for each in large]):
             return Scale(note=_TWO_SCALES)
         box = max(top, 0), max(left, 0), min(bottom, rows), min(right, cols)
         return Scale(main.spacing_mm, box if min(box[2] - box[0], box[3] - box[1]) > 1 else None)
@@ -209,13 +276,35 @@ class DicomHeader:
         rate = self.number("HeartRate")
         return rate if rate and 20 <= rate <= 300 else None
 
+    def _other_modality(self) -> str | None:
+        """The modality, if it is not ultrasound. Beside an unknown one, the SOP class decides."""
+        modality = (self.text("Modality") or "").upper()
+        if modality in _MAYBE_ULTRASOUND or (
+            not _OTHER_MODALITY.fullmatch(modality)
+            and re.search("Ultrasound|US Volume", uid.UID(self.text("SOPClassUID") or "").name)
+        ):
+            return None
+        return modality[:8] if modality.isalpha() else "another"
+
+    def _steps_in_space(self) -> bool:
+        """Whether the header puts the frames in different places."""
+        places = [self.per_frame(*each) for each in _PLACES]
+        return (
+            any(len({tuple(numbers(place).round(3)) for place in each}) > 1 for each in places)
+            or not _STEPS_IN_SPACE.isdisjoint(numbers(self.get("FrameIncrementPointer")))
+            or (
+                self.number("SpacingBetweenSlices") not in (None, 0, 1)
+                and not any(map(self.get, (*_TIMING, "PerFrameFunctionalGroupsSequence")))
+            )
+        )
+
     def _image_scale(self) -> Scale:
         """Pixel Spacing, of the functional groups or the image. Exactly 1 is a placeholder."""
         stated = self.per_frame("PixelMeasuresSequence", "PixelSpacing")
         spacings = [_positive_pair(each) for each in stated or [self.get("PixelSpacing")]]
         if None in spacings or spacings[0] == (1, 1):
             return Scale()
-        return Scale(note=_TWO_SCALES) if _differ(spacings) else Scale(spacings[0])
+        return Scale(spacings[0]) if same_scale(spacings) else Scale(note=_TWO_SCALES)
 
     def _regions(self) -> list[Region]:
         return [Region(item) for item in self.get("SequenceOfUltrasoundRegions") or []]
@@ -224,12 +313,14 @@ class DicomHeader:
 def read_header(file: BinaryIO) -> DicomHeader:
     """Read a DICOM file up to its pixels. Large elements stay in it, so it must stay open."""
     file.seek(0)
-    return DicomHeader(pydicom.dcmread(file, defer_size=2**16, stop_before_pixels=True, force=True))
+    dataset = pydicom.dcmread(file, defer_size=2**16, stop_before_pixels=True, force=True)
+    # A deflated file has been inflated into a buffer, and its pixels lie there.
+    return DicomHeader(dataset, PixelData(cast(BinaryIO, dataset.buffer or file)))
 
 
-def _differ(spacings: list[Any]) -> bool:
-    """Whether scales differ by more than rounding explains."""
-    return bool(spacings) and bool((np.max(spacings, 0) > np.min(spacings, 0) * _SAME_SCALE).any())
+def same_scale(spacings: list[Any]) -> bool:
+    """Whether scales differ by no more than rounding explains."""
+    return bool((np.max(spacings, 0) <= np.min(spacings, 0) * _SAME_SCALE).all())
 
 
 def _apart(one: Region, other: Region) -> bool:

@@ -17,7 +17,7 @@ def frame_times_s(header: DicomHeader) -> Array | None:
     vector = numbers(header.get("FrameTimeVector"))
     # The first increment should be zero and is not always; some writers leave it out.
     varying = vector[-(count - 1) :] if len(vector) in (count, count - 1) else np.zeros(0)
-    steady = numbers(header.get("FrameTime"))[:1]
+    steady = numbers(header.get("FrameTime"))[:1].repeat(count - 1)
     steady_first = header.get("FrameIncrementPointer") == _FRAME_TIME
     rate = numbers(header.get("CineRate"))[:1]
     for steps_ms in (
@@ -27,10 +27,10 @@ def frame_times_s(header: DicomHeader) -> Array | None:
         _steps_between_dates_ms(header, "FrameReferenceDateTime"),
         _steps_between_dates_ms(header, "FrameAcquisitionDateTime"),
         np.diff(_trigger_delays_ms(header)),
-        1000 / rate[rate > 0],
+        (1000 / rate[rate > 0]).repeat(count - 1),
     ):
-        if count > 1 and steps_ms.size and np.isfinite(steps_ms).all() and (steps_ms > 0).all():
-            return np.asarray(np.r_[0, np.broadcast_to(steps_ms, count - 1).cumsum()] / 1000)
+        if 0 < len(steps_ms) == count - 1 and np.isfinite(steps_ms).all() and (steps_ms > 0).all():
+            return np.asarray(np.r_[0, steps_ms.cumsum()] / 1000)
     return None
 
 

@@ -1,53 +1,56 @@
 """Decode a clip whose frames can be read one by one, in any order."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from pathlib import Path
 
 import cv2
-import numpy as np
 
-from apical.cine.colour import COLOUR_SAMPLES
 from apical.cine.grey import to_uint8
-from apical.cine.request import GLANCE_FRAMES, Request
+from apical.cine.reader import Header, Pixels
 from apical.core.arrays import Array
-from apical.core.clip import Clip
 from apical.core.errors import ApicalError
+from apical.core.paged import empty_frames
 
 
-class FrameSource(Protocol):
-    """Frames by number. Several threads may ask at once."""
+class FrameReader(ABC):
+    """The decoding half of a `Reader`, given frames by number. Several threads may ask at once."""
 
     @property
-    def coloured(self) -> bool:
-        """Whether the pixels can hold colour."""
+    @abstractmethod
+    def header(self) -> Header:
+        """What the file says."""
 
+    @abstractmethod
     def grey(self, index: int) -> Array:
         """A frame's brightness, in the file's own bit depth."""
 
-    def rgb(self, index: int) -> Array:
-        """A coloured frame as 8-bit RGB."""
+    @abstractmethod
+    def rgb(self, index: int) -> Array | None:
+        """A frame as 8-bit RGB; None where the pixels cannot hold colour."""
 
+    def few(self, numbers: list[int], coloured: list[int]) -> Pixels:
+        """Just those frames."""
+        return self._decode(numbers, coloured, None)
 
-def read_frames(source: FrameSource, shape: tuple[int, int, int], request: Request) -> Clip:
-    """All the frames as grey, once a few of them have passed the colour check and the glance."""
-    count = shape[0]
+    def all(self, coloured: list[int], scratch: Path | None) -> Pixels:
+        """Every frame."""
+        return self._decode(range(self.header.shape[0]), coloured, scratch)
 
-    def grey(index: int) -> Array:
-        frame = source.grey(index)
-        if frame.shape != shape[1:]:
-            raise ApicalError(f"frame {index} has another size; export one clip at one size")
-        return frame
+    def _decode(self, numbers: Sequence[int], coloured: list[int], scratch: Path | None) -> Pixels:
+        size, first = self.header.shape[1:], self.grey(numbers[0])
+        frames = empty_frames((len(numbers), *size), first.dtype, scratch)
 
-    sampled = request.spread(count, COLOUR_SAMPLES) if source.coloured else []
-    refusal = request.doppler([source.rgb(index) for index in sampled])
-    if request.wants_glance(count):
-        few = np.stack([grey(index) for index in request.spread(count, GLANCE_FRAMES)])
-        request.show(to_uint8(few), refusal=refusal)
-    frames = request.empty(shape, grey(0).dtype)
+        def decode(place: int) -> None:
+            frame = self.grey(numbers[place]) if place else first
+            if (frame.shape, frame.dtype) != (size, first.dtype):
+                raise ApicalError(
+                    f"frame {numbers[place]} has another size or depth; export one clip at one size"
+                )
+            frames[place] = frame
 
-    def decode(index: int) -> None:
-        frames[index] = grey(index)
-
-    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        list(pool.map(decode, range(count)))
-    return Clip(to_uint8(frames), refusal=refusal)
+        with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+            list(pool.map(decode, range(len(numbers))))
+            colours = [each for each in pool.map(self.rgb, coloured) if each is not None]
+        return Pixels(to_uint8(frames), colours, self.header)

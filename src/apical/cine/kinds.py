@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from apical.cine.sources import archive_refusal, has_pages, is_archive, is_folder, read_head
+from apical.cine.sources import (
+    archive_refusal,
+    has_pages,
+    is_archive,
+    is_folder,
+    is_series,
+    read_head,
+)
 from apical.cine.sources import pictures_in as pictures_in
 from apical.core.errors import ApicalError, RefusedError, TransientError
 
@@ -63,10 +70,6 @@ _IMAGE_SUFFIXES = (
 )
 
 
-class CallerError(Exception):
-    """Carries an error of the caller's own callback through `plain_errors`, unchanged."""
-
-
 def checked_path(path: object) -> Path:
     """Text or a path, as a `Path`."""
     if not isinstance(path, str | os.PathLike):
@@ -81,7 +84,7 @@ def checked_path(path: object) -> Path:
 def file_kind(path: Path) -> str:
     """`dicom`, `nifti`, `metaimage`, `still`, `pages` (TIFF), `folder`, or one of `VIDEO_KINDS`."""
     with plain_errors("zip"):
-        if is_folder(path):
+        if is_folder(path) or is_series(path):
             return "folder"
         head = read_head(path)
         if is_archive(path, head):
@@ -115,8 +118,6 @@ def plain_errors(kind: str) -> Iterator[None]:
             yield
     except ApicalError:
         raise
-    except CallerError as carrier:
-        raise carrier.args[0] from None
     except MemoryError:
         raise TransientError(
             "not enough memory for this clip; close other programs or cut it"

@@ -1,84 +1,82 @@
-"""Numbered pictures, or the pages of a TIFF, as one clip."""
+"""The reader of numbered pictures, and of the pages of a TIFF."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from apical.cine.frames import read_frames
-from apical.cine.limits import check_size
-from apical.cine.request import Request
-from apical.cine.sources import is_folder, open_source, pictures_in
+from apical.cine.axis import NOT_TIME
+from apical.cine.frames import FrameReader
+from apical.cine.length import Length
+from apical.cine.parts import numbered_length, numbers_in_names
+from apical.cine.reader import Header, Reader
+from apical.cine.sources import open_source
 from apical.cine.tiff import Pages
 from apical.core.arrays import Array
-from apical.core.clip import Clip
-from apical.core.errors import ApicalError, RefusedError, frames_missing
+from apical.core.errors import ApicalError, RefusedError
 
 
-def read_numbered(path: Path, request: Request) -> Clip:
-    """One picture, or a folder's pictures in the order of the last number in their names."""
-    paths = _in_order(pictures_in(path)) if is_folder(path) else [path]
+def numbered_reader(paths: list[Path]) -> Reader:
+    """One picture, or several in the order of the last number in their names."""
     if not paths:
         raise RefusedError("a folder with no numbered pictures; give a file in it")
-    return _read(lambda index: _decoded(paths[index]), len(paths), request)
+    numbers = numbers_in_names(paths)
+    length = numbered_length(numbers, "the pictures' names")
+    ordered, info = [path for _, path in sorted(zip(numbers, paths, strict=True))], {}
+    # A picture that Pillow cannot open is reported when it is decoded.
+    with suppress(Exception), open_source(ordered[0]) as file, Image.open(file) as first:
+        info = first.info
+    return _PictureReader(lambda index: _decoded(ordered[index]), length, info)
 
 
-def read_pages(file: BinaryIO, request: Request) -> Clip:
+def pages_reader(file: BinaryIO) -> Reader:
     """A TIFF's pages as frames."""
     # Pillow copies any other file without a descriptor afresh for each compressed page.
     file.seek(0)
     pages = Pages(file if isinstance(file, BufferedReader) else BytesIO(file.read()))
-    return _read(pages.picture, len(pages), request)
+    refusal = NOT_TIME if pages.are_slices else None
+    return _PictureReader(pages.picture, Length(pages.counted, len(pages)), pages.info, refusal)
 
 
-@dataclass(frozen=True)
-class _Pictures:
-    """A `FrameSource` of pictures, each of which is grey or RGB."""
+class _PictureReader(FrameReader):
+    """Pictures, each of which is grey or RGB. `info` is what Pillow says of the first."""
 
-    picture: Callable[[int], Array]
-    coloured: bool
+    def __init__(
+        self,
+        picture: Callable[[int], Array],
+        length: Length,
+        info: dict[Any, Any],
+        refusal: str | None = None,
+    ) -> None:
+        self._picture, self.length, self._info, self._refusal = picture, length, info, refusal
+
+    @cached_property
+    def header(self) -> Header:
+        rows, cols = self._picture(0).shape[:2]
+        # Each gives pixels to a length, as (across, down).
+        densities = filter(None, map(self._info.get, ("dpi", "resolution", "aspect")))
+        across, down = map(float, next(densities, (1, 1)))
+        aspect = across / down if across > 0 and down > 0 else 1.0
+        return Header((self.length.found, rows, cols), pixel_aspect=aspect, refusal=self._refusal)
 
     def grey(self, index: int) -> Array:
-        picture = self.picture(index)
+        picture = self._picture(index)
         return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
-    def rgb(self, index: int) -> Array:
-        picture = self.picture(index)
+    def rgb(self, index: int) -> Array | None:
+        if (picture := self._picture(index)).dtype != np.uint8:
+            return None
         return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
-
-def _read(picture: Callable[[int], Array], count: int, request: Request) -> Clip:
-    first = picture(0)
-    shape = (count, first.shape[0], first.shape[1])
-    check_size(*shape)
-
-    def alike(index: int) -> Array:
-        found = picture(index)
-        if (found.shape[:2], found.dtype) != (shape[1:], first.dtype):
-            raise ApicalError(
-                f"picture {index + 1} has another size or depth; keep one clip a folder"
-            )
-        return found
-
-    return read_frames(_Pictures(alike, first.dtype == np.uint8), shape, request)
-
-
-def _in_order(paths: list[Path]) -> list[Path]:
-    numbers = {path: re.findall(r"\d+", path.stem) for path in paths}
-    ordered = {int(found[-1]) if found else -1: path for path, found in numbers.items()}
-    if len(paths) > 1 and (len(ordered) < len(paths) or -1 in ordered):
-        raise ApicalError(
-            "the pictures' names do not end in distinct numbers; keep one clip a folder"
-        )
-    steps = np.diff(sorted(ordered))
-    if steps.size and steps.max() > steps.min():
-        raise frames_missing(len(paths), int(steps.sum() // steps.min()) + 1)
-    return [ordered[number] for number in sorted(ordered)]
+    def stored(self) -> Iterator[bytes]:
+        """A picture's tags lie among its pixel data, so it has to be decoded."""
+        return (self.grey(index).tobytes() for index in range(self.length.found))
 
 
 def _decoded(path: Path) -> Array:

@@ -22,6 +22,7 @@ from apical.cine.limits import MAX_ARCHIVE_DEPTH
 from apical.cine.tiff import Pages
 from apical.core.errors import ApicalError, RefusedError
 
+SERIES_SUFFIX = "+frames"
 _HEAD_BYTES = 4096
 _ZIP_MARKS = (b"PK\3\4", b"PK\5\6")
 _DOCUMENT_SUFFIX = re.compile(r"\.((doc|xls|ppt)[xm]|od[tsp]|epub|jar|apk|whl|npz|pth?)", re.I)
@@ -73,7 +74,7 @@ def read_head(path: Path) -> bytes:
 def source_exists(path: Path) -> bool:
     """Whether there is such a file or folder."""
     try:
-        return bool(_locate(path) or path.stat())
+        return is_series(path) or bool(_locate(path) or path.stat())
     except OSError, ValueError, ApicalError:
         return False
 
@@ -102,6 +103,14 @@ def is_folder(path: Path) -> bool:
         return place.member is None if place else path.is_dir()
     except OSError, ApicalError:
         return False
+
+
+def is_series(path: Path) -> bool:
+    """Whether a path stands for the frames that start with a file, as `IM0001+frames` does."""
+    first = path.name.removesuffix(SERIES_SUFFIX)
+    if first in ("", path.name) or os.path.lexists(path):
+        return False
+    return source_exists(path.with_name(first))
 
 
 def is_archive(path: Path, head: bytes) -> bool:
@@ -159,15 +168,9 @@ def has_pages(path: Path) -> bool:
 
 
 def _parts(path: Path) -> list[Path]:
-    """The files that one clip is read from."""
-    if is_folder(path):
-        return pictures_in(path)
-    if path.suffix.lower() == ".mhd":
-        with suppress(RefusedError), open_source(path) as file:
-            named = re.search(rb"ElementDataFile *= *([^\r\n\0]+)", file.read(2**16))
-            if named and source_exists(pixels := path.parent / os.fsdecode(named[1].strip())):
-                return [path, pixels]
-    return [path]
+    from apical.cine.parts import parts_of  # It is built on this module.
+
+    return parts_of(path)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -1,7 +1,8 @@
-"""A video container or stream to a clip."""
+"""The reader of a video container or stream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import av
@@ -9,108 +10,124 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from apical.cine.colour import COLOUR_SAMPLES
 from apical.cine.kinds import UNTIMED_KINDS
-from apical.cine.request import GLANCE_FRAMES, Request
-from apical.cine.video_index import VideoIndex, index_video, open_video
+from apical.cine.length import Length, check_length
+from apical.cine.reader import Header, Pixels
+from apical.cine.video_index import index_video, open_video, video_track
 from apical.core.arrays import Array, spread_indices
-from apical.core.clip import Clip
-from apical.core.errors import ApicalError, frames_missing
+from apical.core.errors import ApicalError
+from apical.core.paged import empty_frames
 
 _FEWEST_KEY_FRAMES = 4
 _WIDEST_GAP = 0.35
-"""The longest share of a clip that a glance at its key frames may pass over."""
+"""The longest share of a clip that a few of its key frames may pass over."""
 
 
-class _Decoded(NamedTuple):
-    frames: Array
-    times_s: Array | None
-    pixel_aspect: float
-    rgb_samples: list[Array]
+class VideoReader:
+    """Decodes a video the right way up, with each frame's own time."""
+
+    def __init__(self, file: BinaryIO, kind: str | None) -> None:
+        self._file, self._kind = file, kind
+        self._index = index_video(file, kind)
+        self.length = self._index.length
+        self.header = Header((self.length.found, *self._index.size))
+
+    def few(self, numbers: list[int], coloured: list[int]) -> Pixels | None:
+        """Key frames, if they cover the clip. Any other frame needs those before it."""
+        start, stop, packets = numbers[0], numbers[-1] + 1, self._index.key_packets
+        keys = np.array([frame for frame in packets if start <= frame < stop])
+        if len(keys) < _FEWEST_KEY_FRAMES:
+            return None
+        keys = np.unique(keys[np.abs(keys[:, None] - (coloured or numbers)).argmin(0)])
+        if np.diff([start, *keys, stop]).max() > _WIDEST_GAP * (stop - start):
+            return None
+        chosen, every = {packets[frame] for frame in keys}, list(range(len(keys)))
+        try:
+            found = self._decode(chosen.__contains__, len(keys), every if coloured else [], None)
+        except av.FFmpegError, ApicalError:
+            return None  # Some key frames do not stand alone. Decoding all will show real damage.
+        if not len(found.frames) == len(keys) >= _FEWEST_KEY_FRAMES:
+            return None
+        return found._replace(frames=found.frames[spread_indices(len(keys), len(numbers))])
+
+    def all(self, coloured: list[int], scratch: Path | None) -> Pixels:
+        """Every frame from the first key frame on."""
+        first, most = self._index.first_packet, self.length.found
+        found = self._decode(lambda number: number >= first, most, coloured, scratch)
+        if len(found.frames) < max(1, most - self._index.leading):
+            check_length(Length(most, len(found.frames)))
+        return found
+
+    def stored(self) -> Iterator[bytes]:
+        """The packets of the cine's track."""
+        with open_video(self._file, self._kind) as container:
+            yield from map(bytes, container.demux(video_track(container, self._index.track)))
+
+    def _decode(
+        self,
+        takes_packet: Callable[[int], bool],
+        most: int,
+        coloured: list[int],
+        scratch: Path | None,
+    ) -> Pixels:
+        """Up to `most` frames from the chosen packets."""
+        to_grey, to_rgb, size = VideoReformatter(), VideoReformatter(), self._index.size
+        frames, times, colours, turn = np.empty((0, *size), np.uint8), [], [], _Turn()
+        with open_video(self._file, self._kind) as container:
+            stream = video_track(container, self._index.track)
+            decoder = stream.codec_context
+            decoder.thread_type, decoder.thread_count = "AUTO", cv2.getNumThreads()
+            aspect = float(stream.sample_aspect_ratio or 1)
+            # The last packet is empty, and makes the decoder give the frames that it holds back.
+            decoded = chain.from_iterable(
+                packet.decode()
+                for number, packet in enumerate(container.demux(stream))
+                if takes_packet(number) or not packet.size
+            )
+            for index, frame in enumerate(islice(decoded, most)):
+                if frame.is_corrupt or (frame.height, frame.width) != size:
+                    raise ApicalError(
+                        f"frame {index} is damaged or changes size; export the file again"
+                    )
+                if index == 0:
+                    turn = _turn_of(frame)
+                    shown = size[::-1] if turn.swapped else size
+                    frames = empty_frames((most, *shown), frames.dtype, scratch)
+                if turn == _Turn():
+                    _grey(frame, frames[index], to_grey)
+                else:
+                    frames[index] = turn.apply(_grey(frame, np.empty(size, np.uint8), to_grey))
+                times.append(frame.time)
+                if index in coloured:
+                    colours.append(to_rgb.reformat(frame, format="rgb24").to_ndarray())
+            times_s = _stored_times(times)
+            if times_s is None and container.format.name in UNTIMED_KINDS and decoder.framerate:
+                times_s = np.arange(len(times)) / float(decoder.framerate)
+        shape = len(times), frames.shape[1], frames.shape[2]
+        header = Header(shape, times_s, pixel_aspect=aspect if turn.swapped else 1 / aspect)
+        return Pixels(frames[: len(times)], colours, header)
 
 
-def read_video(file: BinaryIO, kind: str | None, request: Request) -> Clip:
-    """Decode a video the right way up, with each frame's own time."""
-    index = index_video(file, kind)
-    if request.wants_glance(index.frames):
-        _glance_at_key_frames(file, kind, index, request)
-    sampled = request.spread(index.frames, COLOUR_SAMPLES)
-    found = _decode(file, kind, lambda n: n >= index.first_packet, index.frames, sampled, request)
-    if len(found.frames) < max(1, index.frames - index.leading):
-        raise frames_missing(len(found.frames), index.frames)
-    refusal = request.doppler(found.rgb_samples)
-    return Clip(found.frames, found.times_s, pixel_aspect=found.pixel_aspect, refusal=refusal)
+class _Turn(NamedTuple):
+    """One of the eight ways to turn and mirror a picture."""
+
+    swapped: bool = False
+    row_step: int = 1
+    col_step: int = 1
+
+    def apply(self, frame: Array) -> Array:
+        return (frame.T if self.swapped else frame)[:: self.row_step, :: self.col_step]
 
 
-def _glance_at_key_frames(
-    file: BinaryIO, kind: str | None, index: VideoIndex, request: Request
-) -> None:
-    """Give the glance now, if key frames cover the clip. Any other frame needs those before it."""
-    kept = request.kept(index.frames)
-    keys = np.array([frame for frame in index.key_packets if frame in kept])
-    if len(keys) < _FEWEST_KEY_FRAMES:
-        return
-    wanted = request.spread(index.frames, COLOUR_SAMPLES)
-    keys = np.unique(keys[np.abs(keys[:, None] - wanted).argmin(0)])
-    if np.diff([kept.start, *keys, kept.stop]).max() > _WIDEST_GAP * len(kept):
-        return
-    packets = {index.key_packets[frame] for frame in keys}
-    try:
-        found = _decode(
-            file, kind, packets.__contains__, len(keys), list(range(len(keys))), request
-        )
-    except av.FFmpegError, ApicalError:
-        return  # Some key frames do not stand alone. Decoding them all will show real damage.
-    if len(found.frames) == len(keys) >= _FEWEST_KEY_FRAMES:
-        few = found.frames[spread_indices(len(keys), GLANCE_FRAMES)]
-        request.show(
-            few, pixel_aspect=found.pixel_aspect, refusal=request.doppler(found.rgb_samples)
-        )
-
-
-def _decode(
-    file: BinaryIO,
-    kind: str | None,
-    takes_packet: Callable[[int], bool],
-    most: int,
-    sampled: list[int],
-    request: Request,
-) -> _Decoded:
-    """Up to `most` frames from the chosen packets, in grey, with the `sampled` ones in RGB too."""
-    to_grey, to_rgb = VideoReformatter(), VideoReformatter()
-    frames, times, samples, turns = np.empty((0, 0, 0), np.uint8), [], [], 0
-    with open_video(file, kind) as container:
-        stream = container.streams.video[0]
-        decoder = stream.codec_context
-        decoder.thread_type, decoder.thread_count = "AUTO", cv2.getNumThreads()
-        aspect = float(stream.sample_aspect_ratio or 1)
-        size = decoder.height, decoder.width
-        # The last packet is empty, and makes the decoder give the frames that it holds back.
-        decoded = chain.from_iterable(
-            packet.decode()
-            for number, packet in enumerate(container.demux(stream))
-            if takes_packet(number) or not packet.size
-        )
-        for index, frame in enumerate(islice(decoded, most)):
-            assert isinstance(frame, av.VideoFrame)
-            if frame.is_corrupt or (frame.height, frame.width) != size:
-                raise ApicalError(
-                    f"frame {index} is damaged or changes size; export the file again"
-                )
-            if index == 0:
-                turns = round(frame.rotation / 90) % 4
-                frames = request.empty((most, *(size[::-1] if turns % 2 else size)))
-            if turns:
-                frames[index] = np.rot90(_grey(frame, np.empty(size, np.uint8), to_grey), turns)
-            else:
-                _grey(frame, frames[index], to_grey)
-            times.append(frame.time)
-            if index in sampled:
-                samples.append(to_rgb.reformat(frame, format="rgb24").to_ndarray())
-        times_s = _stored_times(times)
-        if times_s is None and container.format.name in UNTIMED_KINDS and decoder.framerate:
-            times_s = np.arange(len(times)) / float(decoder.framerate)
-    return _Decoded(frames[: len(times)], times_s, aspect if turns % 2 else 1 / aspect, samples)
+def _turn_of(frame: av.VideoFrame) -> _Turn:
+    """How a player shows the frame. Its `rotation` alone takes a mirror for a half turn."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return _Turn()
+    # A stored (x, y) is shown at (ax + cy, bx + dy).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    swapped = abs(b) > abs(a)
+    down, across = (b, c) if swapped else (d, a)
+    return _Turn(swapped, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
 
 def _stored_times(times: list[float | None]) -> Array | None:

@@ -1,103 +1,133 @@
-"""NIfTI and MetaImage, whose last axis is time."""
+"""The reader of NIfTI and MetaImage, whose last axis should be time."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
-from apical.cine.colour import COLOUR_SAMPLES, holds_ybr, ybr_to_rgb
+from apical.cine.axis import NOT_TIME, is_slice_step
+from apical.cine.colour import holds_ybr, ybr_to_rgb
 from apical.cine.grey import to_uint8
-from apical.cine.limits import check_size
-from apical.cine.metaimage import read_header
-from apical.cine.request import Request
-from apical.cine.sources import open_source
-from apical.core.arrays import Array, Spacing, spread_indices
+from apical.cine.length import Length, check_length, raw_length
+from apical.cine.limits import MAX_FRAMES, MAX_PIXELS, check_size
+from apical.cine.reader import Header, Pixels
+from apical.cine.volume_files import metaimage_file, nifti_file
+from apical.core.arrays import Array, Spacing
 from apical.core.clip import Clip
 from apical.core.errors import RefusedError
 
-_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
-_SECONDS_PER_UNIT = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
+
+class VolumeReader:
+    """Reads all frames at once, since the range of all their values sets the greys."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self._file = file = nifti_file(path) if kind == "nifti" else metaimage_file(path, _shape)
+        counted, rows, cols = _shape(file.sizes)
+        if not 1 <= file.channels <= 4:
+            raise RefusedError("not a 2-D cine: its pixels are neither grey nor colour")
+        self._size = rows, cols
+        self._frame_bytes = size = rows * cols * file.channels * file.dtype.itemsize
+        most = size * (min(MAX_FRAMES, MAX_PIXELS // (rows * cols)) + 1)
+        sizes = [min(data.size(most), most) for data in file.data]
+        check_size(sum(sizes) // size, rows, cols)
+        self.length, _ = raw_length(counted, sum(sizes), size)
+        uneven = len(sizes) > 1 and (len(set(sizes)) > 1 or sum(sizes) % size)
+        if uneven or (file.planar and self.length.found > counted):
+            self.length = Length(counted, self.length.found, whole=False)
+
+    @cached_property
+    def header(self) -> Header:
+        """Only a fourth NIfTI axis with a time unit gives timing."""
+        file, count = self._file, self.length.found
+        sizes, steps = (*file.sizes, 1, 1), (*file.steps, 1, 1)
+        times_s, refusal = None, None
+        if sizes[3] > 1 and file.seconds_per_unit and 0 < steps[3] < np.inf and steps[3] != 1:
+            times_s = np.arange(count) * steps[3] * file.seconds_per_unit
+        if sizes[2] > 1 and is_slice_step(steps[2], file.mm_per_unit):
+            refusal = f"{NOT_TIME}; if it is a cine, save it with a third spacing of 1"
+        spacing_mm = _stated_spacing(steps[1], steps[0], file.mm_per_unit)
+        shape = (count, *self._size)
+        return Header(
+            shape, times_s, spacing_mm, refusal=refusal, affine=file.affine, grid=file.grid
+        )
+
+    def few(self, numbers: list[int], coloured: list[int]) -> None:
+        """None."""
+
+    def all(self, coloured: list[int], scratch: Path | None) -> Pixels:
+        """Every frame."""
+        values, colours = self.values(coloured)
+        return Pixels(to_uint8(values), colours, self.header)
+
+    def stored(self) -> Iterator[bytes]:
+        """The values' bytes, inflated."""
+        for data in self._file.data:
+            yield from data.chunks()
+
+    def values(self, coloured: list[int]) -> tuple[Array, list[Array]]:
+        """Brightness in the file's own depth, and the `coloured` frames in RGB if it has colour."""
+        file, shape = self._file, self.header.shape
+        stored, at = np.empty(shape[0] * self._frame_bytes, np.uint8), 0
+        for chunk in self.stored():
+            part = stored[at : at + len(chunk)]
+            part[:] = np.frombuffer(chunk, np.uint8, len(part))
+            at += len(part)
+        check_length(Length(shape[0], at // self._frame_bytes))
+        values: Array = stored.view(file.dtype).astype(file.dtype.newbyteorder("="), copy=False)
+        if file.rescale != (1, 0):
+            values = values * np.float32(file.rescale[0]) + np.float32(file.rescale[1])
+        if file.planar:
+            values = np.moveaxis(values.reshape(-1, *shape), 0, -1)
+        return _grey_and_colours(values.reshape(*shape, -1), coloured)
 
 
 class Volume(NamedTuple):
-    """An image file's values, as (time, row, column), with its geometry."""
+    """A file's values as they are, (time, row, column), which is how labels are read."""
 
     values: Array
-    spacing_mm: Spacing | None
-    frame_time_s: float | None
-    affine: Array
-    rgb_samples: tuple[Array, ...] = ()
-    """A few frames of a coloured file, which show whether it is Doppler."""
+    header: Header
 
-    def as_clip(self, request: Request | None = None) -> Clip:
+    @property
+    def spacing_mm(self) -> Spacing | None:
+        """The size of a pixel."""
+        return self.header.spacing_mm
+
+    def as_clip(self) -> Clip:
         """The values as grey frames."""
-        refusal = (request or Request()).doppler(list(self.rgb_samples))
-        step = self.frame_time_s
-        times_s = None if step is None else np.arange(len(self.values)) * step
-        return Clip(
-            to_uint8(self.values), times_s, self.spacing_mm, refusal=refusal, affine=self.affine
-        )
+        return self.header.clip(to_uint8(self.values))
 
 
 def read_nifti(path: Path) -> Volume:
-    """Read NIfTI-1 or -2, gzipped or not. Only a fourth axis with a time unit gives timing."""
-    import gzip
-
-    import nibabel
-
-    with open_source(path) as raw:
-        gzipped = raw.read(2) == b"\x1f\x8b"
-        raw.seek(0)
-        stream: Any = gzip.GzipFile(fileobj=raw) if gzipped else raw
-        second = nibabel.Nifti2Header.may_contain_header(stream.read(540))
-        stream.seek(0)
-        image: Any = (nibabel.Nifti2Image if second else nibabel.Nifti1Image).from_stream(stream)
-        # NIfTI's fifth axis holds the parts of one value, and ITK puts colour there.
-        coloured = len(image.shape) == 5 and image.shape[4] in (3, 4)
-        shape = _cine_shape(image.shape[:4] if coloured else image.shape)
-        stored = np.asarray(image.dataobj).T
-        stream.read(1)  # Reaching the end makes gzip check its checksum.
-    if stored.dtype.names:
-        stored = structured_to_unstructured(stored)
-    elif coloured:
-        stored = np.moveaxis(stored, 0, -1)
-    values, samples = _grey_and_samples(stored.reshape(*shape, -1))
-    zooms = [float(str(zoom)) for zoom in image.header.get_zooms()]
-    length_unit, time_unit = image.header.get_xyzt_units()
-    timed = len(zooms) > 3 and image.shape[3] > 1 and time_unit in _SECONDS_PER_UNIT
-    timed = timed and 0 < zooms[3] < np.inf and zooms[3] != 1
-    frame_time_s = zooms[3] * _SECONDS_PER_UNIT[time_unit] if timed else None
-    spacing_mm = _stated_spacing(zooms, _MM_PER_UNIT.get(length_unit, 1.0))
-    return Volume(values, spacing_mm, frame_time_s, image.affine, samples)
+    """Read NIfTI-1 or -2, gzipped or not."""
+    return _volume(VolumeReader(path, "nifti"))
 
 
 def read_metaimage(path: Path) -> Volume:
-    """Read a `.mha` file, or a `.mhd` header with its `.raw` file."""
-    image = read_header(path)
-    shape = _cine_shape(image.sizes)
-    if not 1 <= image.channels <= 4:
-        raise RefusedError("not a 2-D cine: its pixels are neither grey nor colour")
-    values, samples = _grey_and_samples(image.values().reshape(*shape, -1))
-    return Volume(
-        values, _stated_spacing(image.spacing.tolist(), 1.0), None, image.affine(), samples
-    )
+    """Read a `.mha` file, or a `.mhd` header with its pixel files."""
+    return _volume(VolumeReader(path, "metaimage"))
 
 
-def _grey_and_samples(values: Array) -> tuple[Array, tuple[Array, ...]]:
-    """Brightness from (time, row, column, channel), and a few RGB frames where there is colour."""
+def _volume(reader: VolumeReader) -> Volume:
+    check_length(reader.length)
+    return Volume(reader.values([])[0], reader.header)
+
+
+def _grey_and_colours(values: Array, coloured: list[int]) -> tuple[Array, list[Array]]:
+    """Brightness from (time, row, column, channel), and some RGB frames where there is colour."""
     if values.shape[-1] < 3:
-        return values[..., 0], ()
+        return values[..., 0], []
     colours = to_uint8(values[..., :3])
-    samples = tuple(colours[spread_indices(len(colours), COLOUR_SAMPLES)])
+    samples = list(colours[coloured])
     # A converter may have copied a DICOM file's YBR channels as they were.
     if holds_ybr(colours[len(colours) // 2], labelled_ybr=False):
-        return colours[..., 0], tuple(map(ybr_to_rgb, samples))
+        return colours[..., 0], list(map(ybr_to_rgb, samples))
     return np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in colours]), samples
 
 
-def _cine_shape(sizes: tuple[int, ...]) -> tuple[int, int, int]:
+def _shape(sizes: tuple[int, ...]) -> tuple[int, int, int]:
     """(time, row, column) from a file's (column, row, ...)."""
     beyond = [size for size in sizes[2:] if size != 1]
     if len(sizes) < 2 or len(beyond) > 1:
@@ -107,9 +137,8 @@ def _cine_shape(sizes: tuple[int, ...]) -> tuple[int, int, int]:
     return shape
 
 
-def _stated_spacing(zooms: Any, mm_per_unit: float) -> Spacing | None:
+def _stated_spacing(row: float, col: float, mm_per_unit: float) -> Spacing | None:
     """Both formats must hold a spacing, so writers that have none put exactly 1."""
-    col, row = zooms[:2]
     if (col, row) == (1, 1) or not (0 < row < np.inf and 0 < col < np.inf):
         return None
     return row * mm_per_unit, col * mm_per_unit

@@ -1,13 +1,17 @@
 """The cine that everything else starts from."""
 
 import reprlib
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from apical.core.arrays import Array, Box, Spacing
 from apical.core.body import Body
 from apical.core.errors import ApicalError
+
+type Grid = dict[str, Any]
+"""The fields of a NIfTI header that place an image in space and time, by their names there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,7 @@ class Clip:
     notes: tuple[str, ...] = ()
     """What the file claimed and reading set aside, such as a stale scale."""
     affine: Array | None = field(default=None, repr=False)
-    """A NIfTI or MetaImage file's own voxel-to-world matrix, so that labels overlay it."""
+    """A NIfTI or MetaImage file's own voxel-to-world matrix, in millimetres."""
     r_wave_frames: tuple[int, ...] = ()
     """The frames nearest the R waves of the ECG, which mark end-diastole, in rising order."""
     trim: tuple[int, int] | None = None
@@ -38,6 +42,13 @@ class Clip:
     """The part of the picture for which the scanner stated `spacing_mm`."""
     body: Body = field(default=Body(), repr=False)
     """The patient's sex, height and weight."""
+    _: KW_ONLY
+    fps: float | None = None
+    """Frames a second, on average. Pass it in place of `times_s` for a steady rate."""
+    grid: Grid | None = field(default=None, repr=False)
+    """A NIfTI or MetaImage file's own axes and units, so that labels overlay it."""
+    _derived_fps: float | None = field(default=None, repr=False)
+    """The `fps` that the times gave, which `dataclasses.replace` passes on though nobody asked."""
     _described: tuple[int, ...] | None = field(default=None, repr=False)
     """The shape of the frames that the R waves, the trim and the region were given for."""
 
@@ -49,14 +60,17 @@ class Clip:
         if self._described and self._described[1:] != frames.shape[1:]:
             vars(self).update(region=None)
         stated = np.size(self.r_wave_frames) or self.trim is not None or self.region is not None
-        checked = {
+        checked: dict[str, Any] = {
             "_described": frames.shape if stated else None,
             "frames": frames,
             "pixel_aspect": checked_positive(self.pixel_aspect, "pixel_aspect"),
             "r_wave_frames": _checked_r_waves(self.r_wave_frames, len(frames)),
         }
-        if self.times_s is not None:
-            checked["times_s"] = _checked_times(self.times_s, len(frames))
+        times_s = checked["times_s"] = self._times(len(frames))
+        fps = None
+        if times_s is not None and len(times_s) > 1:
+            fps = round(float((len(times_s) - 1) / (times_s[-1] - times_s[0])), 9)
+        checked |= {"fps": fps, "_derived_fps": fps}
         if self.spacing_mm is not None:
             checked["spacing_mm"] = checked_spacing(self.spacing_mm)
         if (rate_bpm := self.recorded_heart_rate_bpm) is not None:
@@ -79,14 +93,35 @@ class Clip:
         """A pixel's (row, column) size: in mm where the scale is known, else in pixel widths."""
         return self.spacing_mm or (self.pixel_aspect, 1.0)
 
-    def supplied(self, *, spacing_mm: Spacing | None = None, fps: float | None = None) -> Clip:
-        """This clip with the scale and the frame rate that it lacks. Its own always stand."""
-        times_s = self.times_s
+    def supplied(
+        self, *, spacing_mm: Spacing | float | None = None, fps: float | None = None
+    ) -> Clip:
+        """This clip with the scale and the frame rate that it lacks. Its own always stand.
+
+        So does its pixels' shape: one number, or the same one twice, is a pixel's height.
+        """
+        clip = self
+        if spacing_mm is not None:
+            row, col = given_spacing(spacing_mm)
+            col = row / self.pixel_aspect if row == col else col
+            clip = replace(clip, spacing_mm=self.spacing_mm or (row, col))
         if fps is not None:
-            steady_s = np.arange(len(self.frames)) / checked_positive(fps, "frame rate")
-            times_s = steady_s if times_s is None else times_s
-        spacing_mm = None if spacing_mm is None else checked_spacing(spacing_mm)
-        return replace(self, times_s=times_s, spacing_mm=self.spacing_mm or spacing_mm)
+            fps = checked_positive(fps, "frame rate")
+            clip = replace(clip, fps=fps) if self.times_s is None else clip
+        return clip
+
+    def _times(self, count: int) -> Array | None:
+        fps = None if self.fps is None else checked_positive(self.fps, "frame rate")
+        if fps is None or fps == self._derived_fps:
+            return None if self.times_s is None else _checked_times(self.times_s, count)
+        if self.times_s is not None and self._derived_fps is None:
+            raise ApicalError("expected times_s or fps, found both; leave one out")
+        return np.arange(count) / fps
+
+
+def given_spacing(spacing_mm: object) -> Spacing:
+    """A spacing from one positive number or two."""
+    return checked_spacing((spacing_mm,) * 2 if _finite(spacing_mm, ()) else spacing_mm)
 
 
 def checked_spacing(spacing_mm: object) -> Spacing:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from apical.assess.clip import assess
-from apical.cine.read import read
+from apical.cine.read import check_measurable, open_cine
 from apical.core.arrays import Spacing
-from apical.core.clip import Clip
-from apical.core.errors import STILL, ApicalError, RefusedError
+from apical.core.clip import Clip, given_spacing
+from apical.core.errors import ApicalError, RefusedError
 from apical.core.findings import found
 from apical.core.settings import Settings, view_named
 from apical.observe.clip import Observed, glanced, observe, observe_without_model
@@ -18,18 +18,11 @@ from apical.run.analysis import Analysis
 type Source = Clip | str | os.PathLike[str]
 
 
-class _PlainlyNotApical(ApicalError):
-    """Stops a file from being decoded further, and carries what its few frames showed."""
-
-    def __init__(self, observed: Observed) -> None:
-        self.observed = observed
-
-
 def analyze(
     source: Source,
     *,
     view: str | None = None,
-    spacing_mm: Spacing | None = None,
+    spacing_mm: Spacing | float | None = None,
     fps: float | None = None,
     unsupervised: bool = False,
     model: str | Path | None = None,
@@ -41,6 +34,7 @@ def analyze(
     be read raises `ApicalError`. `view` overrides the choice between A4C and A2C; `spacing_mm` and
     `fps` supply what the clip lacks; `unsupervised` uses robust NMF alone and no trained model.
     """
+    spacing_mm = None if spacing_mm is None else given_spacing(spacing_mm)
     settings = Settings(
         None if view in (None, "") else view_named(view), spacing_mm, fps, unsupervised
     )
@@ -68,23 +62,18 @@ def observe_source(
     """
     if not isinstance(source, Clip | str | os.PathLike):
         raise ApicalError(f"expected a Clip or a path, found {type(source).__name__}")
-
-    def glance(few: Clip) -> None:
-        if not few.refusal and (observed := glanced(few, load_model(model, device))):
-            raise _PlainlyNotApical(observed)
-
-    try:
-        first = None if in_full or settings.unsupervised else glance
-        clip = (
-            source
-            if isinstance(source, Clip)
-            else read(source, only_measurable=True, glance=first, scratch=scratch)
-        )
-    except _PlainlyNotApical as stop:
-        return replace(stop.observed, observation=replace(stop.observed.observation, frames=0))
+    if isinstance(source, Clip):
+        clip = source
+    else:
+        with open_cine(source, scratch=scratch) as cine:
+            check_measurable(cine.header)
+            if not (in_full or settings.unsupervised) and (few := cine.few()):
+                check_measurable(few)
+                if early := glanced(few, load_model(model, device)):
+                    return replace(early, observation=replace(early.observation, frames=0))
+            clip = cine.all()
     clip = clip.supplied(spacing_mm=settings.spacing_mm, fps=settings.fps)
-    if clip.refusal or len(clip.frames) == 1:
-        raise RefusedError(clip.refusal or STILL)
+    check_measurable(clip)
     if settings.unsupervised:
         return observe_without_model(clip, view=settings.view)
     return observe(
