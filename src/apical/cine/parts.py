@@ -10,22 +10,13 @@ from apical.cine.length import Length
 from apical.cine.metaimage import read_header
 from apical.cine.sources import (
     SERIES_SUFFIX,
-    is_folder,
     is_picture,
     is_series,
     names_in,
     open_source,
     pictures_in,
-    source_exists,
 )
 from apical.core.errors import ApicalError
-
-
-def parts_of(path: Path) -> list[Path]:
-    """All the files that one clip is read from."""
-    if is_folder(path) or is_series(path):
-        return frame_files(path)
-    return [path, *filter(source_exists, _pixel_files(path))]
 
 
 def frame_files(path: Path) -> list[Path]:
@@ -49,7 +40,7 @@ def clips_in(folder: Path, names: Mapping[str, bool], *, numbered_frames: bool) 
     `names` is as `names_in` gives it. Frames count as parts only with `numbered_frames`.
     """
     files = [name for name, is_a_folder in names.items() if not is_a_folder]
-    clips = {folder / name: _pixel_files(folder / name) for name in files if _is_header(name)}
+    clips = {folder / name: pixel_files(folder / name) for name in files if _is_header(name)}
     if numbered_frames:
         pictures = [folder / name for name in files if is_picture(folder / name)]
         series = _series(folder)
@@ -90,7 +81,7 @@ def _is_header(name: str) -> bool:
     return name.lower().endswith(".mhd")
 
 
-def _pixel_files(path: Path) -> list[Path]:
+def pixel_files(path: Path) -> list[Path]:
     """The other files that a MetaImage header names. A damaged one is reported when it is read."""
     if not _is_header(path.name):
         return []

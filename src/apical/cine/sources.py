@@ -82,14 +82,14 @@ def source_exists(path: Path) -> bool:
 def source_stamp(path: Path) -> object:
     """A JSON value that changes whenever a clip's content may have. Raises only `OSError`."""
     with _as_os_error():
-        return [_stamp(part) for part in _parts(path)]
+        return [_stamp(part) for part in parts_of(path)]
 
 
 def content_digest(path: Path) -> str:
     """The SHA-256 of all that a clip is read from. Raises only `OSError`."""
     digest = hashlib.sha256()
     with _as_os_error():
-        for part in _parts(path):
+        for part in parts_of(path):
             with open_source(part) as file:
                 while chunk := file.read(2**20):
                     digest.update(chunk)
@@ -167,10 +167,13 @@ def has_pages(path: Path) -> bool:
         return len(Pages(file)) > 1
 
 
-def _parts(path: Path) -> list[Path]:
-    from apical.cine.parts import parts_of  # It is built on this module.
+def parts_of(path: Path) -> list[Path]:
+    """All the files that one clip is read from."""
+    from apical.cine import parts  # It is built on this module.
 
-    return parts_of(path)
+    if is_folder(path) or is_series(path):
+        return parts.frame_files(path)
+    return [path, *filter(source_exists, parts.pixel_files(path))]
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

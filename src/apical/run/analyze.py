@@ -10,7 +10,8 @@ from apical.core.arrays import Spacing
 from apical.core.clip import Clip, given_spacing
 from apical.core.errors import ApicalError, RefusedError
 from apical.core.findings import found
-from apical.core.settings import Settings, view_named
+from apical.core.settings import Settings
+from apical.core.views import view_named
 from apical.observe.clip import Observed, glanced, observe, observe_without_model
 from apical.observe.ventricle.model import load_model
 from apical.run.analysis import Analysis
@@ -22,6 +23,7 @@ def analyze(
     source: Source,
     *,
     view: str | None = None,
+    mirrored: bool | None = None,
     spacing_mm: Spacing | float | None = None,
     fps: float | None = None,
     unsupervised: bool = False,
@@ -31,12 +33,19 @@ def analyze(
     """Analyse a clip or a file, and write nothing.
 
     What cannot be measured comes back with the status `refused` and a reason. A file that cannot
-    be read raises `ApicalError`. `view` overrides the choice between A4C and A2C; `spacing_mm` and
-    `fps` supply what the clip lacks; `unsupervised` uses robust NMF alone and no trained model.
+    be read raises `ApicalError`. `view` overrides the choice among A4C, A2C and A3C. `mirrored`
+    says that this laboratory shows the left ventricle on the left, or with False that it does not.
+    `spacing_mm` and `fps` supply what the clip lacks. `unsupervised` uses robust NMF alone and no
+    trained model.
     """
-    spacing_mm = None if spacing_mm is None else given_spacing(spacing_mm)
+    if mirrored not in (None, True, False):
+        raise ApicalError(f"expected mirrored as True or False, found {type(mirrored).__name__}")
     settings = Settings(
-        None if view in (None, "") else view_named(view), spacing_mm, fps, unsupervised
+        view=None if view in (None, "") else view_named(view),
+        spacing_mm=None if spacing_mm is None else given_spacing(spacing_mm),
+        fps=fps,
+        unsupervised=unsupervised,
+        mirrored=None if mirrored is None else bool(mirrored),
     )
     try:
         observed = observe_source(source, settings, model, device)
@@ -77,5 +86,10 @@ def observe_source(
     if settings.unsupervised:
         return observe_without_model(clip, view=settings.view)
     return observe(
-        clip, load_model(model, device), view=settings.view, in_full=in_full, scratch=scratch
+        clip,
+        load_model(model, device),
+        view=settings.view,
+        mirrored=settings.mirrored,
+        in_full=in_full,
+        scratch=scratch,
     )
