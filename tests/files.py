@@ -111,7 +111,8 @@ def _coloured(dataset, frames, colour):
     }.get(colour, frames)
 
 
-def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0, **options):
+def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, shown=None, **options):
+    """`shown` is how a player should turn and mirror them: (degrees, across, down)."""
     file = BytesIO()
     with av.open(file, "w", format=form) as container:
         quality = {"libx264": {"crf": "16"}, "libx265": {"x265-params": "crf=16:log-level=0"}}.get(
@@ -125,8 +126,8 @@ def video_bytes(frames, codec="libx264", form="mp4", times_ms=None, rotation=0, 
             encoder.bit_rate = 8_000_000
         if times_ms is not None:
             encoder.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if shown:
+            stream.set_display_rotation(shown[0], hflip=shown[1], vflip=shown[2])
         for index, image in enumerate(frames):
             layout = "gray" if image.ndim == 2 else "rgb24"
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), layout)

@@ -1,11 +1,13 @@
 """One clip, saved in every way, is read as the same clip."""
 
+from dataclasses import replace
+
 import cv2
 import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 from pydicom.encaps import encapsulate
 
 import apical
@@ -25,10 +27,12 @@ def video(name, *how):
     return lambda folder, frames: files.write_video(folder / name, frames, *how)
 
 
-def stretched(folder, frames):
+def stretched(folder, frames, **elements):
     wide = np.stack([cv2.resize(frame, None, fx=1.5, fy=1) for frame in frames])
     scale = files.region((0, 0, *wide.shape[1:]), (PIXEL[0], PIXEL[1] / 1.5))
-    return files.write_dicom(folder / "wide.dcm", wide, SequenceOfUltrasoundRegions=[scale])
+    return files.write_dicom(
+        folder / "wide.dcm", wide, **{"SequenceOfUltrasoundRegions": [scale]} | elements
+    )
 
 
 def deflated(folder, frames):
@@ -76,9 +80,12 @@ LOSSY = {
     "avi": video("a.avi", "mjpeg", "avi"),
     "gif": video("a.gif", "gif", "gif"),
     "rotated": lambda folder, frames: files.write_video(
-        folder / "a.mp4", np.rot90(frames, -1, (1, 2)), rotation=90
+        folder / "a.mp4", np.rot90(frames, -1, (1, 2)), shown=(90, False, False)
     ),
     "non-square pixels": stretched,
+    "non-square pixels of no stated size": lambda folder, frames: stretched(
+        folder, frames, SequenceOfUltrasoundRegions=None, PixelAspectRatio=[3, 2]
+    ),
 }
 
 
@@ -91,9 +98,13 @@ def test_lossless_forms_give_the_same_frames(form, demo, tmp_path):
     )
 
 
+@pytest.fixture(scope="module")
+def expected(demo):
+    return apical.analyze(demo, spacing_mm=PIXEL)
+
+
 @pytest.mark.parametrize("form", LOSSY)
-def test_lossy_forms_give_nearly_the_same_measurements(form, demo, tmp_path):
-    expected = apical.analyze(demo, spacing_mm=PIXEL)
+def test_lossy_forms_give_nearly_the_same_measurements(form, demo, expected, tmp_path):
     found = apical.analyze(LOSSY[form](tmp_path, demo.frames), spacing_mm=PIXEL)
     assert found.ef_percent == pytest.approx(expected.ef_percent, abs=3)
     assert found.edv_ml == pytest.approx(expected.edv_ml, rel=0.08)
@@ -226,6 +237,87 @@ def test_an_enhanced_images_r_waves_zoom_and_slices(tmp_path):
     assert enhanced(path, *slices, [[0, 1, 2]] * 4).refusal is None
 
 
+@pytest.mark.parametrize(
+    ("data_type", "cause"),
+    [
+        *((each, "Doppler") for each in ("TISSUE_VELOCITY", "FLOW_VARIANCE", "DIRECTION_POWER")),
+        *((each, "a map of") for each in ("ELASTICITY", "PERFUSION", "ATTENUATION")),
+    ],
+)
+def test_an_enhanced_image_is_a_cine_only_if_every_frame_is_tissue(data_type, cause, tmp_path):
+    group, plain = ("ImageDataTypeSequence", "DataType"), "TISSUE_INTENSITY"
+    assert enhanced(tmp_path / "a", *group, [plain] * 4).refusal is None
+    for types in [data_type] * 4, [plain, data_type] * 2:
+        assert cause in enhanced(tmp_path / "a", *group, types).refusal
+
+
+@pytest.mark.parametrize(
+    ("modality", "sop_class", "is_ultrasound"),
+    [
+        *((each, pydicom.uid.SecondaryCaptureImageStorage, True) for each in ("EC", "US ", None)),
+        ("ECHO", pydicom.uid.UltrasoundMultiFrameImageStorage, True),
+        ("TTE", pydicom.uid.EnhancedUSVolumeStorage, True),
+        ("IVUS", pydicom.uid.UltrasoundMultiFrameImageStorage, False),
+        ("CT", pydicom.uid.UltrasoundMultiFrameImageStorage, False),
+        ("OP", pydicom.uid.SecondaryCaptureImageStorage, False),
+    ],
+)
+def test_what_counts_as_ultrasound(modality, sop_class, is_ultrasound, tmp_path):
+    path = files.write_dicom(tmp_path / "a", SMALL, Modality=modality, SOPClassUID=sop_class)
+    expected = None if is_ultrasound else f"not ultrasound: its modality is {modality}"
+    assert file_facts(path).refusal == apical.read(path).refusal == expected
+
+
+@pytest.mark.parametrize(
+    "codec", ["jpeg", "jpeg-lossless", "jpeg-ls", "jpeg-2000", "jpeg-xl", "rle"]
+)
+def test_a_compressed_frames_channels_outrank_the_headers(codec, demo, tmp_path):
+    for stored, label, samples in ("MONOCHROME2", "YBR_FULL_422", 3), ("RGB", "MONOCHROME2", 1):
+        said = {"PhotometricInterpretation": label, "SamplesPerPixel": samples}
+        clip = apical.read(
+            files.write_dicom(tmp_path / "a", demo.frames[:2], codec, stored, **said)
+        )
+        assert np.abs(clip.frames - demo.frames[:2].astype(int)).mean() <= 1.5 * (codec == "jpeg")
+
+
+def test_a_decompressed_file_may_still_name_its_compression(demo, tmp_path):
+    path = files.write_dicom(tmp_path / "a", demo.frames[:2], "jpeg-2000")
+    plain = files.write_dicom(tmp_path / "b", demo.frames[:2]).read_bytes()
+    mark = b"\xe0\x7f\x10\x00OB"
+    path.write_bytes(path.read_bytes().partition(mark)[0] + mark + plain.partition(mark)[2])
+    np.testing.assert_array_equal(apical.read(path).frames, demo.frames[:2])
+
+
+def tall_pixels(form, folder):
+    """A file with no scale, whose pixels are twice as high as they are wide."""
+    if form == "dicom":
+        elements = {"SequenceOfUltrasoundRegions": None, "PixelAspectRatio": [2, 1]}
+        return files.write_dicom(folder / "a", SMALL, **elements)
+    if form == "mp4":
+        return files.write_video(folder / "a.mp4", SMALL, **{"x264-params": "sar=1/2"})
+    pages = list(map(Image.fromarray, SMALL))
+    more = {"save_all": True, "append_images": pages[1:]} if form == "tif" else {}
+    pages[0].save(folder / f"a.{form}", dpi=(254, 127), **more)
+    return folder / f"a.{form}"
+
+
+@pytest.mark.parametrize("form", ["dicom", "mp4", "tif", "png", "jpg"])
+def test_one_number_for_the_scale_keeps_the_pixels_shape(form, tmp_path):
+    path = tall_pixels(form, tmp_path)
+    for given, spacing_mm in (0.8, (0.8, 0.4)), ((0.8, 0.8), (0.8, 0.4)), ((0.8, 0.7), (0.8, 0.7)):
+        assert apical.read(path, spacing_mm=given).spacing_mm == pytest.approx(spacing_mm)
+
+
+def test_a_clip_takes_a_frame_rate_or_times():
+    clip = apical.Clip(SMALL, fps=50)
+    assert (clip.fps, clip.times_s.tolist()) == (50, [0, 0.02, 0.04, 0.06])
+    assert apical.Clip(SMALL, [0, 0.01, 0.05, 0.06]).fps == 50
+    assert replace(clip, fps=25).times_s[1] == 0.04
+    assert replace(clip, times_s=clip.times_s * 2).fps == 25
+    assert replace(clip, times_s=None).fps is apical.Clip(SMALL).fps is None
+    assert clip.supplied(fps=10).fps == 50
+
+
 @pytest.mark.parametrize("codec", files.STREAMS)
 def test_a_stream_in_dicom_keeps_its_own_times_unless_the_header_has_some(codec, demo, tmp_path):
     for frame_time_ms, step_s in (None, 1 / files.FPS), (20, 0.02):
@@ -256,12 +348,9 @@ def test_a_tiffs_thumbnail_is_no_frame_and_its_depth_is_kept(demo, tmp_path):
     deep = [Image.fromarray(frame * np.uint16(257)) for frame in demo.frames[:3]]
     deep[0].putpixel((0, 0), 65535)
     for count in 1, 3:
-        with TiffImagePlugin.AppendingTiffWriter(
-            path := tmp_path / f"{count}.tif", new=True
-        ) as file:
-            for page, kind in [*((each, 0) for each in deep[:count]), (Image.new("L", (8, 8)), 1)]:
-                page.save(file, "TIFF", tiffinfo={254: kind})
-                file.newFrame()
+        first, *rest = (*deep[:count], thumbnail := Image.new("L", (8, 8)))
+        thumbnail.encoderinfo = {"tiffinfo": {254: 1}}
+        first.save(path := tmp_path / f"{count}.tif", save_all=True, append_images=rest)
         np.testing.assert_array_equal(apical.read(path).frames[:, 1:], demo.frames[:count, 1:])
         assert (file_facts(path).refusal is None) == (count > 1)
     assert sorted(walk([tmp_path], numbered_frames=True)) == [tmp_path, tmp_path / "3.tif"]

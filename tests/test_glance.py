@@ -8,6 +8,7 @@ import pytest
 
 import apical
 from apical.cine import frames, video
+from apical.cine.read import open_cine
 from apical.core import paged
 from apical.core.errors import RefusedError
 from tests import files
@@ -61,6 +62,16 @@ def test_what_a_glance_raises_comes_out_before_the_clip_is_decoded(
     with pytest.raises(type(error)) as caught:
         apical.read(EARLY[name](tmp_path / name, FRAMES), glance=glance)
     assert caught.value is error
+
+
+@pytest.mark.parametrize("name", EARLY | LATE)
+def test_an_open_file_gives_its_header_a_few_frames_or_all_and_decodes_all_once(name, tmp_path):
+    with open_cine((EARLY | LATE)[name](tmp_path / name, FRAMES)) as cine:
+        assert cine.header.shape == FRAMES.shape
+        few, clip = cine.few(), cine.all()
+        assert cine.all().frames is clip.frames
+    assert numbers_of(clip) == list(range(50))
+    np.testing.assert_array_equal(few.frames, clip.frames[numbers_of(few)])
 
 
 @pytest.mark.parametrize("codec", [None, "h264"])

@@ -76,6 +76,19 @@ def test_a_member_reads_as_the_same_file_on_disk(name, nested, tmp_path):
     assert not source_exists(member.with_name("other"))
 
 
+def test_a_zstandard_member_is_read_and_checked(tmp_path):
+    cine = files.write_dicom(tmp_path / "a", FRAMES.repeat(2, 2)).read_bytes()
+    export = write_zip(tmp_path / "a.zip", {"IM1": cine}, zipfile.ZIP_ZSTANDARD)
+    assert export.stat().st_size < len(cine) + 200
+    np.testing.assert_array_equal(apical.read(export / "IM1").frames, FRAMES.repeat(2, 2))
+    for place in 40, 5000:
+        content = bytearray(export.read_bytes())
+        content[place] ^= 0xFF
+        (damaged := tmp_path / f"{place}.zip").write_bytes(content)
+        with pytest.raises(apical.ApicalError, match="zip archive is cut short or damaged"):
+            apical.read(damaged / "IM1")
+
+
 def test_a_member_can_be_read_in_any_order(tmp_path):
     content = np.random.default_rng(0).bytes(100_000)
     with open_source(write_zip(tmp_path / "a.zip", {"a": content}) / "a") as file:
@@ -140,6 +153,7 @@ def encrypted():
         (zipped({"a": b"text"}, zipfile.ZIP_BZIP2), "/a", "other than Deflate"),
         (zipped({"b": zipped({"c": zipped({"d": b""})})}), "/b/c", "nested more than 2"),
         (zipped({"a": bytes(900_000)}), "/a", "zip bomb"),
+        (zipped({"a": bytes(900_000)}, zipfile.ZIP_ZSTANDARD), "/a", "zip bomb"),
         (zipped({"a": bytes(1_100_000)}, zipfile.ZIP_STORED), "/a", "a file in a zip archive may"),
         (zipped({str(n): bytes(90_000) for n in range(5)}), "", "zip bomb"),
         (zipped({str(n): b"" for n in range(11)}), "", "may hold 10 files"),

@@ -1,10 +1,12 @@
 """Videos in every wrapping, and cut in the ways that editors cut them."""
 
+from contextlib import ExitStack
 from io import BytesIO
 
 import av
 import numpy as np
 import pytest
+from av.stream import Disposition
 
 import apical
 from tests import files
@@ -94,3 +96,47 @@ def test_an_mp4_with_its_index_first_fails_when_cut_short(tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(apical.ApicalError, match="frames are missing"):
         apical.read(path)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("flips", [(False, False), (True, False), (False, True), (True, True)])
+@pytest.mark.parametrize("form", ["mp4", "matroska"])
+def test_a_video_is_read_as_a_player_shows_it(degrees, flips, form, tmp_path):
+    stored = np.kron(np.arange(20, 240, 40).reshape(1, 2, 3), np.ones((2, 16, 16))).astype(np.uint8)
+    shown = np.rot90(stored, degrees // 90, (1, 2))
+    shown = np.flip(shown, [axis for axis, flip in zip((2, 1), flips, strict=True) if flip])
+    path = files.write_video(tmp_path / "a", stored, "libx264", form, shown=(degrees, *flips))
+    np.testing.assert_allclose(apical.read(path).frames.astype(int), shown, atol=8)
+
+
+def with_tracks(path, form, *tracks):
+    """A video of several tracks, each given as (its own video, its disposition)."""
+    with av.open(path, "w", format=form) as target, ExitStack() as opened:
+        sources = [opened.enter_context(av.open(BytesIO(content))) for content, _ in tracks]
+        streams = [target.add_stream_from_template(each.streams.video[0]) for each in sources]
+        for stream, (_, disposition) in zip(streams, tracks, strict=True):
+            stream.disposition = disposition
+        for stream, source in zip(streams, sources, strict=True):
+            for packet in filter(lambda each: each.size, source.demux()):
+                packet.stream = stream
+                target.mux(packet)
+    return path
+
+
+POSTER = np.full((1, 720, 1280), 99, np.uint8)
+OTHER_TRACKS = {
+    "cover art": (POSTER, "mjpeg", Disposition.attached_pic),
+    "a large poster": (POSTER, "mjpeg", Disposition.default),
+    "chapter pictures": (POSTER[[0] * 3, :480, :640], "libx264", 0),
+    "a small preview": (FRAMES[::-1, :16, :16], "libx264", Disposition.default),
+}
+
+
+@pytest.mark.parametrize("other", OTHER_TRACKS)
+@pytest.mark.parametrize("form", ["mp4", "matroska"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_cine_is_found_among_other_tracks(other, form, order, tmp_path):
+    frames, codec, disposition = OTHER_TRACKS[other]
+    tracks = (files.video_bytes(frames, codec, "mov"), disposition), (files.video_bytes(FRAMES), 0)
+    clip = apical.read(with_tracks(tmp_path / "a", form, *tracks[::order]))
+    assert numbers_of(clip) == list(range(50))

@@ -5,9 +5,12 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK
+from hypothesis import given
+from hypothesis import strategies as st
 
 import apical
-from apical.cine.volume import read_metaimage
+from apical.cine.grid import overlay_header
+from apical.cine.volume import read_metaimage, read_nifti
 
 VALUES = np.random.default_rng(0).integers(100, size=(3, 5, 7))
 
@@ -81,3 +84,62 @@ def test_the_older_camus_release_reads_as_itk_reads_it(data):
     for path in paths:
         theirs = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))
         np.testing.assert_array_equal(read_metaimage(path).values, theirs)
+
+
+def assert_overlaid(source, tmp_path):
+    """Labels under `overlay_header` lie, for ITK, just where the source's pixels do."""
+    clip = apical.read(source, spacing_mm=0.7)
+    header = overlay_header(clip)
+    header.set_data_dtype("u1")
+    header.set_data_offset(352)
+    (mask := tmp_path / "mask.nii").write_bytes(
+        header.binaryblock + bytes(4) + clip.frames.tobytes()
+    )
+    ours, theirs = SimpleITK.ReadImage(mask), SimpleITK.ReadImage(source)
+    for name in "GetSize", "GetSpacing", "GetOrigin", "GetDirection":
+        assert getattr(ours, name)() == pytest.approx(getattr(theirs, name)(), abs=1e-4), name
+    np.testing.assert_array_equal(*map(SimpleITK.GetArrayFromImage, (ours, theirs)))
+    return nibabel.load(mask)
+
+
+@given(
+    unit=st.sampled_from([("mm", 1), ("meter", 1e-3), ("micron", 1e3), ("unknown", 1)]),
+    time=st.sampled_from([None, ("sec", 0.02), ("msec", 20)]),
+    codes=st.sampled_from([(0, 0), (1, 0), (0, 2), (1, 1)]),
+    angle=st.floats(-3, 3),
+    steps=st.sampled_from([(0.3, 0.5, 1), (1, 1, 1)]),
+)
+def test_labels_overlay_a_nifti_source(unit, time, codes, angle, steps, tmp_path):
+    affine = nibabel.affines.from_matvec(nibabel.eulerangles.euler2mat(angle) * steps, (4, -5, 6))
+    affine[:3] *= unit[1]
+    image = nibabel.Nifti1Image(VALUES.T[:, :, None] if time else VALUES.T, None, dtype="u1")
+    image.set_qform(affine, codes[0])
+    image.set_sform(affine, codes[1])
+    image.header.set_zooms([each * unit[1] for each in steps] + ([time[1]] if time else []))
+    image.header.set_xyzt_units(unit[0], time and time[0])
+    image.to_filename(source := tmp_path / "a.nii")
+    mask, saved = assert_overlaid(source, tmp_path), nibabel.load(source)
+    np.testing.assert_array_equal(mask.affine, saved.affine)
+    assert mask.header.get_xyzt_units() == saved.header.get_xyzt_units()
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 7), (3, 1, 5, 7)])
+def test_labels_overlay_a_metaimage_source(shape, tmp_path):
+    image = SimpleITK.GetImageFromArray(VALUES.astype("u1").reshape(shape), isVector=False)
+    image.SetSpacing((0.3, 0.2, 1, 0.04)[: len(shape)])
+    image.SetOrigin((4, -5, 6, 0)[: len(shape)])
+    SimpleITK.WriteImage(image, tmp_path / "a.mha")
+    assert_overlaid(tmp_path / "a.mha", tmp_path)
+
+
+@pytest.mark.parametrize(("dtype", "slope"), [(">i2", 1), ("<f4", 1), ("u1", 2)])
+def test_a_niftis_values_are_nibabels(dtype, slope, tmp_path):
+    header = nibabel.Nifti1Header(endianness=">" if dtype[0] == ">" else "<")
+    header.set_data_shape(VALUES.shape[::-1])
+    header.set_data_dtype(dtype)
+    header.set_data_offset(368)
+    header.set_slope_inter(slope, 3 * (slope - 1))
+    (path := tmp_path / "a.nii").write_bytes(
+        header.binaryblock + bytes(20) + VALUES.astype(dtype).tobytes()
+    )
+    np.testing.assert_array_equal(read_nifti(path).values, nibabel.load(path).get_fdata().T)

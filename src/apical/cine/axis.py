@@ -1,4 +1,4 @@
-"""Tell a cine from a stack of slices: both are frames along a third axis."""
+"""What a header says of the third axis. `sweep` asks the pixels."""
 
 NOT_TIME = "a 3-D volume, not a 2-D cine: its third axis is distance, not time"
 _SLICE_STEPS_MM = 0.1, 10.0

@@ -55,8 +55,9 @@ class Storage(NamedTuple):
     """How the frames lie in the pixel data."""
 
     length: Length
+    frame_bytes: int = 0
     padding: int = 0
-    """The bytes after each uncompressed frame."""
+    """An uncompressed frame's length, and the bytes that follow each."""
     frames: list[list[Span]] | None = None
     """The fragments of each encapsulated frame."""
 
@@ -177,21 +178,26 @@ class DicomHeader:
             plain = _value(self.dataset.file_meta, "TransferSyntaxUID") == ENCAPSULATED_UNCOMPRESSED
             frames = data.frames(len(data.fragments) if plain else counted)
             return Storage(Length(counted, len(frames)), frames=frames)
-        size = self.frame_bytes(data.size // (counted or 1))
+        size, *others = self.frame_sizes(data.size // (counted or 1))
+        for other in others:
+            # Where the count is wrong too, the length misleads. A frame is much like the next.
+            unlike = partial(data.unlikeness, 0, size=min(size, other))
+            if data.size >= size + other and 2 * unlike(other) < unlike(size):
+                size = other
         length, step = raw_length(counted, data.size, size, partial(data.unlikeness, size=size))
-        return Storage(length, step - size)
+        return Storage(length, size, step - size)
 
-    def frame_bytes(self, stored_bytes: int) -> int:
-        """An uncompressed frame's length, given the length that is stored for each.
+    def frame_sizes(self, stored_bytes: int) -> list[int]:
+        """The lengths that an uncompressed frame may have, the nearest to `stored_bytes` first.
 
         Programs that decompress a JPEG file often leave its label, which says that two pixels
-        share their colour. The length shows whether they do.
+        share their colour.
         """
         plane = max(1, self.get("Rows") * self.get("Columns") * self.get("BitsAllocated") // 8)
         samples = self.get("SamplesPerPixel") or 1
-        if samples == 3 and stored_bytes < 3 * plane:
-            samples -= str(self.get("PhotometricInterpretation")).endswith("_422")
-        return int(samples * plane)
+        if samples == 3 and str(self.get("PhotometricInterpretation")).endswith("_422"):
+            return sorted([3 * plane, 2 * plane], key=lambda size: abs(size - stored_bytes))
+        return [samples * plane]
 
     def shape(self) -> tuple[int, int, int]:
         """(time, row, column), once it is known to be an image within the limits."""
@@ -212,6 +218,7 @@ class DicomHeader:
         count = self.found or self.counted or 1
         # A still is refused unread, so its pixel data must agree that it is one.
         if count == 1 and not self.found and self.data.size and not self._other_modality():
+            # A video stream is no still, and only its reader can count its frames.
             count = 2 if self.holds_video else max(1, self.storage.length.found)
         check_size(count, rows, cols)
         return count, int(rows), int(cols)

@@ -98,12 +98,12 @@ class DicomPixels:
         return self._dicom.data.read(*frames[index])
 
     def _native(self) -> Callable[[int], Array]:
-        data, (length, padding, _) = self._dicom.data, self._dicom.storage
+        data, (length, size, padding, _) = self._dicom.data, self._dicom.storage
         # Programs that decompress a file may leave the name of its compression.
         if self._syntax != uid.ExplicitVRBigEndian:
             self._syntax = uid.ExplicitVRLittleEndian
         decoder = get_decoder(self._syntax)
-        options = self._options(data.size // length.found, length.found)
+        options = self._options(size, length.found)
         options["pixel_vr"] = data.vr
 
         def frame(index: int) -> Array:
@@ -113,8 +113,8 @@ class DicomPixels:
 
         return frame
 
-    def _options(self, stored_bytes: int, count: int) -> dict[str, Any]:
-        """What pydicom needs for `count` uncompressed frames that each take `stored_bytes`."""
+    def _options(self, frame_bytes: int, count: int) -> dict[str, Any]:
+        """What pydicom needs for `count` uncompressed frames that each take `frame_bytes`."""
         options = as_pixel_options(
             self._dataset, raw=True, pixel_keyword="PixelData", number_of_frames=count
         )
@@ -123,7 +123,7 @@ class DicomPixels:
         if options["samples_per_pixel"] == 3:
             options.setdefault("planar_configuration", 0)
             whole = 3 * self._size[0] * self._size[1] * options["bits_allocated"] // 8
-            label = "YBR_FULL_422" if self._dicom.frame_bytes(stored_bytes) < whole else "RGB"
+            label = "YBR_FULL_422" if frame_bytes < whole else "RGB"
         return options | {"photometric_interpretation": label}
 
     def _decoder(self) -> Callable[[bytes], Array]:
@@ -146,10 +146,10 @@ class DicomPixels:
         raise ApicalError("the pixels are in an unknown compression; export the file uncompressed")
 
     def _uncompressed(self, data: bytes) -> Array:
-        size = self._dicom.frame_bytes(len(data))
+        size = self._dicom.frame_sizes(len(data))[0]
         if not 0 <= len(data) - size <= 1:
             raise ApicalError(_OTHER_LENGTH)
-        options = self._options(len(data), 1)
+        options = self._options(size, 1)
         return get_decoder(uid.ExplicitVRLittleEndian).as_array(data, **options)[0]
 
     def _rle(self, data: bytes) -> Array:

@@ -60,7 +60,9 @@ class _PictureReader(FrameReader):
     def header(self) -> Header:
         rows, cols = self._picture(0).shape[:2]
         # Each gives pixels to a length, as (across, down).
-        densities = filter(None, map(self._info.get, ("dpi", "resolution", "aspect")))
+        densities = filter(
+            None, map(self._info.get, ("dpi", "resolution", "aspect", "jfif_density"))
+        )
         across, down = map(float, next(densities, (1, 1)))
         aspect = across / down if across > 0 and down > 0 else 1.0
         return Header((self.length.found, rows, cols), pixel_aspect=aspect, refusal=self._refusal)

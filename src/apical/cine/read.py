@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from apical.cine.axis import NOT_TIME
 from apical.cine.colour import COLOUR_SAMPLES, shows_colour_flow
 from apical.cine.kinds import VIDEO_KINDS, checked_path, file_kind, plain_errors
 from apical.cine.length import check_length
@@ -16,6 +17,7 @@ from apical.cine.limits import check_size
 from apical.cine.parts import frame_files
 from apical.cine.reader import Header, Pixels, Reader
 from apical.cine.sources import content_digest, is_picture, open_source
+from apical.cine.sweep import sweeps_through_space
 from apical.core.arrays import Array, Spacing, spread_indices
 from apical.core.clip import Clip, checked_positive, given_spacing
 from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError, TransientError
@@ -71,7 +73,11 @@ class Cine:
     @cached_property
     def _whole(self) -> tuple[Array, Header]:
         pixels = self._reader.all(self._to_colour(), self._scratch)
-        return pixels.frames, self._judged(pixels)
+        header, length = self._judged(pixels), self._reader.length
+        vouched_for = header.times_s is not None and length.counted == length.found
+        if not (header.refusal or vouched_for) and sweeps_through_space(pixels.frames):
+            header = replace(header, refusal=f"{NOT_TIME}, as the moving fan shows")
+        return pixels.frames, header
 
     def _judged(self, pixels: Pixels) -> Header:
         """The header, with what the pixels themselves show."""
@@ -147,8 +153,8 @@ def check_measurable(seen: Header | Clip) -> None:
 def pixel_digest(path: Path) -> str:
     """A SHA-256 that knows a recording by its pixel data, whatever its path and its header.
 
-    Nothing is decoded, so compressing it anew gives another. A file that cannot be read as a clip
-    is known by all of its bytes. Raises only `OSError`.
+    Only pictures are decoded, so compressing any other file anew gives another. A file that cannot
+    be read as a clip is known by all of its bytes. Raises only `OSError`.
     """
     try:
         with open_cine(path) as cine:
@@ -163,7 +169,7 @@ def _reader(path: Path, kind: str, files: ExitStack) -> Reader:
     """Each reader is imported on use: together their libraries take longer than most files do."""
     if kind in ("still", "folder"):
         paths = frame_files(path) if kind == "folder" else [path]
-        if paths and not is_picture(paths[0]) and kind == "folder":
+        if kind == "folder" and paths and not is_picture(paths[0]):
             from apical.cine.dicom_series import SeriesReader
 
             return SeriesReader(paths)

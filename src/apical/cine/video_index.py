@@ -86,7 +86,7 @@ def index_video(file: BinaryIO, kind: str | None) -> VideoIndex:
     if untimed:
         leading += sum(None in (each.pts, first.pts) for each in frames[1 : _MOST_LEADING + 1])
     keys = {index: each.number for index, each in enumerate(frames) if each.key}
-    return VideoIndex(track, size, Length(None, len(frames)), first.number, leading, keys)
+    return VideoIndex(track, size, Length(len(frames), len(frames)), first.number, leading, keys)
 
 
 def video_track(container: InputContainer, track: int) -> av.VideoStream:
@@ -95,9 +95,10 @@ def video_track(container: InputContainer, track: int) -> av.VideoStream:
 
 
 def _main_track(container: InputContainer, tracks: list[av.VideoStream]) -> int:
-    """The track with the most pixels in all. The others are posters, chapters or previews."""
+    """The largest track that is long enough. The others are posters, chapters or previews."""
     frames = Counter(each.stream_index for each in container.demux(*tracks) if each.size)
-    return max(tracks, key=lambda each: frames[each.index] * each.width * each.height).index
+    long = [each for each in tracks if 4 * frames[each.index] >= max(frames.values(), default=0)]
+    return max(long, key=lambda each: each.width * each.height).index
 
 
 class _Packet(NamedTuple):

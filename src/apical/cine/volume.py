@@ -55,7 +55,7 @@ class VolumeReader:
         )
 
     def few(self, numbers: list[int], coloured: list[int]) -> None:
-        """None."""
+        """None: no frame comes sooner than the rest."""
 
     def all(self, coloured: list[int], scratch: Path | None) -> Pixels:
         """Every frame."""
