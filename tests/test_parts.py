@@ -126,6 +126,13 @@ def test_a_metaimage_is_known_by_all_of_its_slices(form, tmp_path):
     assert clips(tmp_path, False) == {f"s{at}": path for at in range(9)}
 
 
+def test_so_is_one_whose_header_has_another_name(tmp_path):
+    paths = (
+        write_volume(tmp_path, "list", FRAMES.shape, each.tobytes()) for each in (FRAMES, CHANGED)
+    )
+    assert len(set(map(content_digest, paths))) == 2
+
+
 def resent(path, frames):
     dataset = pydicom.dcmread(files.write_dicom(path, frames, "jpeg", InstitutionName="Elsewhere"))
     dataset.PixelData = encapsulate(list(generate_frames(dataset.PixelData, number_of_frames=9)), 2)

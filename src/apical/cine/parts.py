@@ -40,7 +40,8 @@ def clips_in(folder: Path, names: Mapping[str, bool], *, numbered_frames: bool) 
     `names` is as `names_in` gives it. Frames count as parts only with `numbered_frames`.
     """
     files = [name for name, is_a_folder in names.items() if not is_a_folder]
-    clips = {folder / name: pixel_files(folder / name) for name in files if _is_header(name)}
+    headers = [folder / name for name in files if name.lower().endswith(".mhd")]
+    clips = {header: pixel_files(header) for header in headers}
     if numbered_frames:
         pictures = [folder / name for name in files if is_picture(folder / name)]
         series = _series(folder)
@@ -77,14 +78,8 @@ def _series(folder: Path) -> dict[Path, list[Path]]:
     return {folder / (files[0].name + SERIES_SUFFIX): files for files in series}
 
 
-def _is_header(name: str) -> bool:
-    return name.lower().endswith(".mhd")
-
-
 def pixel_files(path: Path) -> list[Path]:
     """The other files that a MetaImage header names. A damaged one is reported when it is read."""
-    if not _is_header(path.name):
-        return []
     with suppress(OSError, ApicalError, LookupError, ValueError), open_source(path) as file:
         return [path.parent / name for name in read_header(file).pixel_files]
     return []

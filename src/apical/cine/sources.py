@@ -23,7 +23,7 @@ from apical.cine.tiff import Pages
 from apical.core.errors import ApicalError, RefusedError
 
 SERIES_SUFFIX = "+frames"
-_HEAD_BYTES = 4096
+_HEAD_BYTES, _SMALL_FILE_BYTES = 4096, 2**14
 _ZIP_MARKS = (b"PK\3\4", b"PK\5\6")
 _DOCUMENT_SUFFIX = re.compile(r"\.((doc|xls|ppt)[xm]|od[tsp]|epub|jar|apk|whl|npz|pth?)", re.I)
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
@@ -173,6 +173,9 @@ def parts_of(path: Path) -> list[Path]:
 
     if is_folder(path) or is_series(path):
         return parts.frame_files(path)
+    # A MetaImage header may have any name, but opening every file to see would slow each rerun.
+    if path.suffix.lower() != ".mhd" and _stamp(path)[0] > _SMALL_FILE_BYTES:
+        return [path]
     return [path, *filter(source_exists, parts.pixel_files(path))]
 
 
