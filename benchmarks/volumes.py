@@ -27,6 +27,5 @@ def volumes(bench: Bench) -> Iterator[str]:
         copies += [sweeps_through_space(disturbed(rng, small)) for _ in range(_COPIES)]
         if "lung" not in path.name:
             pyramids.append(sweeps_through_space(pyramid_slices(rng, small[0])))
-    yield "| input | taken for a volume |\n| --- | --- |"
     for name, found in ("real cines", real), ("disturbed copies", copies), ("pyramids", pyramids):
-        yield f"| {name} | {sum(found)} of {len(found):,} |"
+        yield f"{name} taken for a volume: {sum(found)} of {len(found):,}"

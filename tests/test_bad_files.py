@@ -91,7 +91,7 @@ def test_one_bad_file_costs_one_line_and_one_row(demo, tmp_path):
         ([], "give a file"),
         ([".", "--spacing", "-1"], "millimetres"),
         ([".", "--fps", "nan"], "frame rate"),
-        ([".", "--view", "plax"], "A4C or A2C"),
+        ([".", "--view", "plax"], "A4C, A2C, A3C"),
         ([".", "--model", "nowhere"], "model.json"),
         (["out"], "no such file"),
     ],
