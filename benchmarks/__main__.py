@@ -14,6 +14,7 @@ from benchmarks import (
     review,
     statuses,
     training,
+    volumes,
 )
 from benchmarks.bench import Bench
 
@@ -32,6 +33,7 @@ SECTIONS = {
     "leaflets": leaflets.accuracy,
     "views": statuses.other_views,
     "loops": statuses.loops,
+    "volumes": volumes.volumes,
     "state": recurrence.state,
 }
 

@@ -114,7 +114,7 @@ def test_views_are_learned_and_scored_on_sources_that_were_left_out(camus, demo,
     )
     model = shutil.copytree(BUNDLED, tmp_path / "model")
     said = command("train-views", camus, tmp_path / "views.csv", "--model", model, "--pictures=256")
-    assert "one: 1 of 1 A4C or A2C" in said.stdout and "two: 0 of 1 others" in said.stdout
+    assert "one: 1 of 1 apical" in said.stdout and "two: 0 of 1 others" in said.stdout
     assert read_card(model).views.stored["clips"] == 2
     assert read_card(model).views.sha256 != read_card().views.sha256
     assert apical.analyze(demo, model=model).view == "A4C"

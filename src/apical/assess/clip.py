@@ -7,6 +7,7 @@ import numpy as np
 
 from apical.assess import beat_checks, picture_checks, plausibility
 from apical.assess.assessment import Assessment
+from apical.assess.atrium import with_sound_atrium
 from apical.assess.tracing import automatic_beats, corrected_tracing, fits
 from apical.assess.views import Naming, ViewEvidence, check_view, name_views
 from apical.core.corrections import Corrections
@@ -18,7 +19,7 @@ from apical.measure.quantities import Heart, values_of
 from apical.measure.rhythm import beat_gaps
 from apical.measure.sizes import Sizes
 from apical.measure.summary import measure, without_volumes
-from apical.measure.walls import hidden_by_segment
+from apical.measure.walls import GUESSED, hidden_by_segment
 
 
 def assess(
@@ -51,6 +52,7 @@ def assess(
         tracing, rate, seen.recorded_heart_rate_bpm
     )
     tracing, scale = plausibility.with_plausible_scale(tracing)
+    tracing, atrium = with_sound_atrium(seen, tracing)
     measurement, sizes = measure(tracing, None if timing else rate)
     if seen.from_format_1 and sizes:
         measurement, sizes = _as_in_format_1(seen, tracing, measurement, sizes)
@@ -69,13 +71,14 @@ def assess(
         *check_view(seen, naming, bool(outline)),
         *outline,
         *beat_checks.check_contraction(tracing, measurement),
-        *picture_checks.check_walls(result.guessed, tracing.walls),
+        *picture_checks.check_walls(result.hidden_segments, seen.levels, tracing.walls),
         *picture_checks.check_edges(seen, tracing),
         *result.findings,
         *beat_checks.check_rhythm(seen, automatic, tracing),
         *beat_checks.check_frames(seen, automatic, tracing),
         *scale,
         *timing,
+        *atrium,
         *beat_checks.check_values(measurement, tracing),
     ]
     if not tracing.gives_ef:
@@ -107,14 +110,16 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     hidden = 0.0
     if seen.hidden is not None:
         segments = hidden_by_segment(seen.hidden[frames])
-        guessed, hidden = tuple((segments > levels.guessed).tolist()), float(segments.mean())
+        guessed, hidden = tuple((segments > GUESSED).tolist()), float(segments.mean())
         result = replace(result, hidden_segments=segments, guessed=guessed)
     confidence = float(seen.confidence[frames[1::2]].mean())
     features = interval.interval_features(confidence, ef)
     half = interval.half_width(features, levels, measurement.ef_sd_percent)
     low, high = interval.interval(ef, half)
-    findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []
-    if half > levels.wide_interval:
+    # The picture is judged on its own part of the interval. Beats that differ have their finding.
+    own = interval.half_width(features, levels, None)
+    findings = [found("wide_interval", width=high - low)] if 2 * own > levels.wide_interval else []
+    if own > levels.wide_interval:
         findings = [found("poor_outline")]
     if hidden > levels.unseen:
         findings = [found("walls_hidden", share=100 * hidden)]

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from apical.assess.tracing import Automatic
+from apical.core.arrays import Array
 from apical.core.findings import Finding, found
+from apical.core.levels import Levels
 from apical.core.measurement import Tracing
 from apical.core.observation import Observation
 from apical.measure.disks import fit_disks
-from apical.measure.walls import room_in_fan, segment_names
+from apical.measure.walls import GUESSED, room_in_fan, segment_names, worst_neighbours
 
 _RIGID = 0.9
 _CUT_SHARE = 0.15
@@ -34,7 +36,8 @@ def check_outline(seen: Observation, confidence: float | None) -> Iterator[Findi
 def check_screen(seen: Observation, automatic: Automatic) -> Iterator[Finding]:
     """What is wrong with the recording as a whole."""
     assert seen.outlines is not None
-    if np.isfinite(seen.outlines[automatic.in_view, 0, 0]).mean() < 0.5:
+    outlined = np.isfinite(seen.outlines[automatic.in_view, 0, 0]).mean()
+    if seen.confidence is not None and outlined < 0.5:
         yield found("no_ventricle")
     lasting, size, coherence = seen.change or (1.0, 1.0, 1.0)
     # A weak heart's change is as fine-grained as noise that compression has smeared, but larger.
@@ -54,9 +57,10 @@ def check_screen(seen: Observation, automatic: Automatic) -> Iterator[Finding]:
         yield found("view_changes", frames=", ".join(f"{r.start} to {r.stop - 1}" for r in runs))
 
 
-def check_walls(guessed: tuple[bool, ...] | None, walls: tuple[str, str]) -> Iterator[Finding]:
+def check_walls(hidden: Array | None, levels: Levels, walls: tuple[str, str]) -> Iterator[Finding]:
     """The ASE guideline asks for contrast where two neighbouring segments cannot be seen."""
-    if guessed and any(np.logical_and(guessed[:-1], guessed[1:])):
+    if hidden is not None and worst_neighbours(hidden) > levels.guessed:
+        guessed = hidden > min(GUESSED, levels.guessed)
         names = [name for name, each in zip(segment_names(walls), guessed, strict=True) if each]
         yield found("walls_guessed", segments=", ".join(names))
 

@@ -23,9 +23,7 @@ _LENGTH_GAP = 0.2
 """How much shorter the ventricle may be in one view than in another."""
 _SAME_RECORDING, _SURE_OF_VIEW = 0.97, 0.9
 _NORMAL_EF = {"M": (52, 72), "F": (54, 74)}
-_AT_REST = re.compile(
-    r"\W*(base|rest|pre\b|pre[ _-]?(ex|stress|dob)|repos|ruhe|riposo|basal)", re.I
-)
+_AT_REST = re.compile(r"\W*(base|rest|pre$|pre[ _-]?(ex|stress|dob)|repos|ruhe|riposo|basal)", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +154,8 @@ def measured(planes: Sequence[Plane], body: Body) -> Study:
         values |= {name: each for name, each in lone.items() if name.startswith("la_")}
     elif calibrated and not atria:
         findings.append(found("no_atrium"))
+    if values["la_strain_percent"] is None and (atria or not calibrated):
+        findings.append(found("no_atrial_function"))
     low = high = None
     if all(halves := [plane.half_width or 0.0 for plane in planes]):
         share = fmean(clip.biplane_share for clip in members) if len(planes) == 2 else 1

@@ -157,12 +157,11 @@ def _habit_shares(clips: Sequence[ViewEvidence]) -> Array:
     """How likely each habit is, before the pictures are weighed.
 
     An A4C and an A3C that are both mirrored look like the same pair with their names swapped. So
-    beside a plain A4C, only a mirrored A2C, or a name that was given, can speak for mirroring.
+    beside a plain A4C, only a mirrored A2C can speak for mirroring.
     """
     said = next((clip.mirroring for clip in clips if clip.mirroring is not None), None)
-    looks = {(clip.four_chamber > 0.5, clip.mirrored) for clip in clips}
-    named = any(clip.named and clip.mirrored == (clip.named != "A3C") for clip in clips)
-    if said is None and (True, False) in looks and (False, True) not in looks and not named:
+    looks = {(clip.four_chamber > 0.5, clip.mirrored) for clip in clips if clip.named != "A3C"}
+    if said is None and (True, False) in looks and (False, True) not in looks:
         said = False
     return np.array(_HABIT_SHARES[said])
 

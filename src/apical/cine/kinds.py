@@ -17,7 +17,6 @@ from apical.cine.sources import (
     is_series,
     read_head,
 )
-from apical.cine.sources import pictures_in as pictures_in
 from apical.core.errors import ApicalError, RefusedError, TransientError
 
 UNTIMED_KINDS = ("mpeg", "mpegvideo", "m4v", "h264", "hevc")

@@ -6,6 +6,19 @@ import numpy as np
 from apical.cine.crop import Crop
 from apical.core.arrays import Array
 
+SCORE_STEPS = 16
+"""Steps of a uint8 score for each unit of log-probability."""
+_ODDS = np.exp((np.arange(256, dtype=np.float32) - 255) / SCORE_STEPS)
+
+
+def expected_dice(scores: Array, label: int) -> Array:
+    """For each frame, the Dice that one class's probabilities expect of their own outline."""
+    odds = _ODDS[scores[:, :, ::2, ::2]]
+    probability = odds[:, label] / odds.sum(1)
+    chosen = probability > 0.5
+    overlap = (probability * chosen).sum((1, 2))
+    return np.asarray(2 * overlap / ((probability + chosen).sum((1, 2)) + 0.25), float)
+
 
 def labels_from_scores(scores: Array, rows: int, cols: int) -> Array:
     """The likeliest class at each pixel, once (class, row, column) scores are interpolated.

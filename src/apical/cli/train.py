@@ -64,7 +64,10 @@ def train(
 
 def train_views(
     dataset: Dataset,
-    table: Annotated[Path, Argument(help="A CSV with each clip's file, view, licence and origin.")],
+    tables: Annotated[
+        list[Path],
+        Argument(help="CSVs with each clip's file, view, licence, and origin or patient."),
+    ],
     model: Annotated[Path, Option(help="The folder of the model that is to learn them.")],
     pictures: Annotated[int, Option(min=64, help="Restyled pictures to learn from.")] = 32_000,
 ) -> None:
@@ -74,16 +77,17 @@ def train_views(
     from apical.training import view_run
 
     with progress_bar() as show:
-        scores = view_run.train_views(dataset, table, model, pictures=pictures, progress=show)
-    print("Clips that the view network alone lets through, when their source is left out:")
-    kinds = {"apical": "A4C or A2C", "outflow": "three- or five-chamber", "other": "others"}
+        scores = view_run.train_views(dataset, tables, model, pictures=pictures, progress=show)
+    print("Clips that the view network alone takes for apical, when their source is left out:")
     for score in scores:
-        counts = (
-            f"{score[f'{k}_passed']} of {score[k]} {name}"
-            for k, name in kinds.items()
-            if k in score
+        apical = score["apical"]
+        odds = ", ".join(f"{each['view']} {each['outflow']}" for each in apical)
+        parts = [f"{sum(each['passed'] for each in apical)} of {len(apical)} apical"] * bool(apical)
+        parts += [f"{score['others_passed']} of {score['others']} others"] * bool(score["others"])
+        print(
+            f"{score['source']}: {', '.join(parts)}"
+            + f"; log-odds of an outflow: {odds}" * bool(odds)
         )
-        print(f"{score['source']}: {', '.join(counts)}")
 
 
 def _check_extra() -> None:

@@ -134,7 +134,11 @@ KINDS = {
         borrowed_levels="the interval was not calibrated for this model",
         foreshortened="clip {clip} is left out as foreshortened",
         no_volumes="no ventricular volumes: a clip's scale is unknown",
-        no_atrium="no atrial volume: the atrium is not wholly in view",
+        atrium_unsure="no atrial values: the atrium {why}",
+        atrium_unsure_at_ed="no atrial emptying or strain: at ED the atrium {why}",
+        no_atrium="no atrial volume: no clip that counts has a sound outline of the atrium",
+        no_atrial_function="no atrial emptying or strain: no clip that counts has a sound outline "
+        "of the atrium at ED",
         mixed_patients="its files belong to several patients, each of whom has a row",
         mixed_dates="its files are from several dates, each of which has a row",
         reference_shared="its reference value is left out: one row of the manifest covers several "

@@ -15,9 +15,11 @@ class Levels:
     agreement: tuple[float, float] = (0.6, 0.85)
     """The same for the cavity's Dice between the wide and the close look."""
     guessed: float = 0.6
-    """A wall segment counts as guessed where the network rates it as more hidden than this."""
+    """A clip is doubted where two neighbouring wall segments are both more hidden than this."""
     unseen: float = 0.55
     """A clip is refused where the whole wall is, on average, more hidden than this."""
+    atrium: float = 0.9
+    """Below this confidence in the atrium's outline, no value is taken from it."""
     interval_weights: tuple[float, ...] = (6.9, 1.3, 0.6)
     """The log of the EF interval's half-width is their product with `interval_features`."""
     biplane_share: float = 0.8

@@ -52,6 +52,8 @@ class Observation:
     """For each frame, whether it lies within the trim and shows the clip's main view."""
     confidence: Array | None = None
     """For each frame, the Dice that the network expects of its own outline."""
+    atrial_confidence: Array | None = None
+    """The same for the atrium."""
     hidden: Array | None = None
     """(time, point): how far the wall is hidden at each point of the outline, from 0 to 1."""
     faded: Array | None = None

@@ -7,6 +7,8 @@ from apical.core.arrays import Array
 from apical.core.views import VIEWS, View
 
 SEGMENTS = 6
+GUESSED = 0.6
+"""A segment is shown as guessed where the network rates it as more hidden than this."""
 _LEVELS = ("basal", "mid", "apical")
 
 

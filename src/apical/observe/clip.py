@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from apical.cine.crop import Crop
+from apical.cine.scores import expected_dice
 from apical.cine.screen.fan import find_sector
 from apical.cine.screen.layout import has_two_pictures
 from apical.core.arrays import Array, spread_indices
@@ -133,6 +134,7 @@ def _outlined(
         mirrored=evidence.mirrored_odds,
         in_view=in_view,
         confidence=evidence.confidence,
+        atrial_confidence=expected_dice(evidence.scores, ATRIUM),
         hidden=None if evidence.hidden is None else _along(outlines, evidence.hidden, anatomy),
         faded=faded,
         appearance=appearance_of(evidence.thumbnails),

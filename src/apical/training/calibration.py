@@ -13,6 +13,8 @@ import numpy as np
 from apical.core.arrays import Array
 from apical.core.levels import Levels
 from apical.core.measurement import Span, Tracing
+from apical.core.views import OUTFLOW, PLANES
+from apical.measure.disks import fit_disks
 from apical.measure.interval import COVERAGE
 from apical.measure.quantities import Heart, values_of
 from apical.measure.sizes import Sizes, beat_sizes
@@ -23,6 +25,8 @@ from apical.training.datasets.degrade import WALL_DEGRADATIONS
 from apical.training.evaluation.trial import Trial, run_trial
 
 FEWEST_PATIENTS = 20
+_DOUBT, _REFUSAL = 1.6, 2.5
+"""How many times a clean clip's mean error is too much to sign, and too much to give a number."""
 _SEED = 1
 """`apical evaluate` draws its degradations from another seed."""
 
@@ -39,6 +43,10 @@ class Outcome(NamedTuple):
     """How far each wall segment is hidden."""
     ours: Sizes
     theirs: Sizes
+    atrium: tuple[float, float] | None = None
+    """The confidence in the atrium at ES, and the share by which its volume is off."""
+    outflow: float | None = None
+    """The view network's odds for an outflow, in a clip that is known to show none."""
 
 
 def calibrate(
@@ -55,7 +63,7 @@ def calibrate(
 
 
 def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
-    """Levels that leave nearly all clean clips alone, and the interval.
+    """Levels at which the error has grown too far, and the interval.
 
     The interval is conformal: a regression predicts each error's size, and that is scaled by the
     quantile of errors over predictions that gives the wanted coverage, on all clips and on the
@@ -81,17 +89,36 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
 
     pairs = np.array([worst_neighbours(each.hidden) for each in outcomes])
     walls = np.array([each.hidden.mean() for each in outcomes])
+    usual = errors[clean].mean()
+    if odds := [each.outflow for each in outcomes if each.outflow and not each.degradation]:
+        # Nine pictures in ten that show no outflow are to count as evidence against one.
+        base = replace(base, outflow_weight=1 / float(np.percentile(odds, 90)))
+    atria = np.array([(*each.atrium, each.degradation is None) for each in outcomes if each.atrium])
+    if len(atria) >= FEWEST_PATIENTS and atria[:, 2].any():
+        limit = _DOUBT * atria[atria[:, 2] > 0, 1].mean()
+        base = replace(base, atrium=-where_error_passes(-atria[:, 0], atria[:, 1], limit))
     return replace(
         base,
         patients=len({each.patient for each in outcomes}),
         confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
         agreement=levels_of([each.agreement for each in outcomes], 6, 2),
-        guessed=max(0.6, float(np.percentile(pairs[clean], 92))),
-        unseen=max(0.55, float(np.percentile(walls[clean], 99))),
+        guessed=where_error_passes(pairs, errors, _DOUBT * usual),
+        unseen=where_error_passes(walls, errors, _REFUSAL * usual),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
-        wide_interval=2 * float(np.percentile(halves[clean], 90)),
+        wide_interval=where_error_passes(2 * halves, errors, _DOUBT * usual),
     )
+
+
+def where_error_passes(scores: Array, errors: Array, limit: float) -> float:
+    """The score above which the error, taken to grow with it, is on average over the limit.
+
+    That is where an isotonic regression crosses the limit, and so where the sum of the excess
+    errors above it is greatest. It is the highest score if the error never grows that far.
+    """
+    order = np.argsort(scores)[::-1]
+    excess = np.cumsum(np.r_[0, errors[order] - limit])
+    return float(scores[order[min(int(excess.argmax()), len(order) - 1)]])
 
 
 def conformal_quantile(ratios: Array) -> float:
@@ -140,7 +167,26 @@ def _outcome(trial: Trial, degradation: str | None) -> Outcome | None:
         np.zeros(SEGMENTS) if found.hidden_segments is None else found.hidden_segments,
         found.sizes,
         beat_sizes(tracing, Span(0, 1)),
+        _atrium(trial),
+        _outflow(trial),
     )
+
+
+def _atrium(trial: Trial) -> tuple[float, float] | None:
+    seen, theirs = trial.observed.observation, trial.labelled_outlines(atrium=True)
+    if theirs is None or seen.atria is None or seen.atrial_confidence is None:
+        return None
+    assert trial.loaded.ed_es is not None
+    es = trial.loaded.ed_es[1]
+    ours, true = fit_disks(np.stack([seen.atria[es], theirs[1]]), seen.pixel).volume
+    return (seen.atrial_confidence[es], abs(ours / true - 1)) if np.isfinite(ours) else None
+
+
+def _outflow(trial: Trial) -> float | None:
+    odds = trial.observed.observation.view_odds
+    if odds is None or trial.case.view not in PLANES:
+        return None
+    return float(odds[OUTFLOW] / odds[:OUTFLOW].sum())
 
 
 def _ef(views: Sequence[Sizes]) -> float:

@@ -19,6 +19,7 @@ from onnxruntime import quantization
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from apical.cine.scores import SCORE_STEPS
 from apical.core.arrays import Array
 from apical.core.atomic import write_bytes, write_json
 from apical.core.labels import CAVITY
@@ -26,8 +27,6 @@ from apical.observe.ventricle.card import CARD, FORMAT_VERSION, GRAPH, VIEW_GRAP
 from apical.training.network import OSA
 from apical.training.view_network import ViewNetwork
 
-SCORE_STEPS = 16
-"""Steps of a uint8 score for each unit of log-probability."""
 _OPSET = 18
 _QUANTISED = ("network.encoder", "network.merges", "network.deepest", "network.head")
 """The heavy convolutions. The state and what feeds it stay in floating point."""

@@ -25,7 +25,7 @@ _REAL_SEQUENCE_SHARE = 0.15
 _DROPOUT_SHARE, _LONGEST_DROPOUT = 0.3, 4
 _WIDE_SHARE = 0.15
 _NOT_APICAL_SHARE = 0.05
-_VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), None: (1, 1, 0)}
+_VIEWS = {"A4C": (1, 0, 0), "A2C": (0, 1, 0), "A3C": (1, 1, 0), None: (1, 1, 0)}
 
 
 class Batch[T](NamedTuple):

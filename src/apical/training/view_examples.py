@@ -1,6 +1,7 @@
 """Pictures for teaching view recognition. Every class is framed and restyled by the same rules."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,17 +11,18 @@ from apical.cine.read import read
 from apical.core import views
 from apical.core.arrays import Array, Box, bounding_box, spread_indices
 from apical.core.clip import Clip
-from apical.core.labels import CAVITY
 from apical.observe.ventricle.looks import survey
 from apical.observe.ventricle.model import Model
-from apical.training.appearance import hinges_of, open_valve, restyle
-from apical.training.datasets.degrade import WALL_DEGRADATIONS, degrade, speckle
+from apical.training.appearance import open_valve, restyle
+from apical.training.datasets.degrade import WALL_DEGRADATIONS, degrade
 from apical.training.datasets.views import ViewClip
 from apical.training.deformation import warp
 from apical.training.examples import Example
 from apical.training.framing import Framing
+from apical.training.outflow import beyond_the_fan, redrawn
 
 _FRAMES, _ROWS = 16, 320
+_APEX_UP_DEGREES = -65
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class ViewExample:
     example: Example
     view: int
     source: str
+    long_axis: bool = False
+    """It is a parasternal long axis, which cuts the heart in the three-chamber view's plane."""
 
 
 def view_example(listed: ViewClip, model: Model) -> ViewExample:
@@ -42,7 +46,7 @@ def view_example(listed: ViewClip, model: Model) -> ViewExample:
     whole = Crop(
         (0, 0, sector.shape[0], sector.shape[1]),
         close.apex_down,
-        close.mirrored and listed.view <= views.A2C,
+        close.mirrored and listed.view <= views.OUTFLOW,
     )
     height, width = np.multiply(sector.shape, clip.pixel_size)
     size = (_ROWS, round(_ROWS * width / height))
@@ -54,13 +58,30 @@ def view_example(listed: ViewClip, model: Model) -> ViewExample:
     fan = bounding_box(inside > 127) or (0, 0, *size)
     unlabelled: list[Array | None] = [None] * len(frames)
     example = Example(frames, inside, unlabelled, np.zeros(0), fan, heart, heart, None, True, None)
-    return ViewExample(example, listed.view, listed.source)
+    return ViewExample(example, listed.view, listed.source, listed.long_axis)
 
 
-def draw_picture(
-    source: ViewExample, framing: Framing, wide: bool, rng: np.random.Generator
-) -> tuple[Array, int]:
-    """One random picture as the wide or the close look sees it, and its class.
+def apex_up(source: ViewExample) -> ViewExample:
+    """A parasternal long axis turned under its own fan, which makes a three-chamber view of it."""
+    example, rng = source.example, np.random.default_rng(0)
+    top, left, bottom, right = example.sector
+    depth, middle = bottom - top, (left + right) / 2
+    turn = cv2.getRotationMatrix2D((middle, top + 0.55 * depth), _APEX_UP_DEGREES, 0.8)
+    turn[1, 2] += 0.08 * depth
+    filled = (beyond_the_fan(f.astype(np.float32), example.inside, rng) for f in example.frames)
+    size = example.inside.shape[::-1]
+    frames = [cv2.warpAffine(f, turn, size, borderMode=cv2.BORDER_REFLECT) for f in filled]
+    heart = _as_box(
+        np.array([[top + 0.1 * depth, middle - 0.3 * depth], [bottom, middle + 0.25 * depth]])
+    )
+    turned = replace(example, frames=np.clip(frames, 0, 255).astype(np.uint8), heart=heart)
+    return ViewExample(turned, views.OUTFLOW, source.source, True)
+
+
+def draw_pictures(
+    source: ViewExample, framing: Framing, rng: np.random.Generator
+) -> Iterator[tuple[Array, int]]:
+    """One random frame as the wide and then the close look sees it, each with its class.
 
     Real three-chamber views are scarce, and every labelled heart comes from one scanner. So some
     labelled hearts get an outflow tract drawn in, and some are laid on their side or replaced by
@@ -72,26 +93,44 @@ def draw_picture(
     chance = rng.random() if labels is not None else 1.0
     if labels is not None and rng.random() < 0.3:
         open_valve(frame, labels, rng)
-    if labels is not None and chance < 0.2 and _draw_outflow(frame, labels, view, rng):
-        view = views.OUTFLOW
+    if labels is not None and chance < 0.42:
+        filled, outflow = beyond_the_fan(frame, example.inside, rng), chance < 0.27
+        drawn = redrawn(filled, labels, int(view == views.A2C), outflow, rng)
+        if drawn is not None:
+            frame, view = drawn, views.OUTFLOW if outflow else view
+    for wide in (True, False):
+        yield _framed(source, frame, view, framing, wide, 0.42 <= chance < 0.56, rng)
+
+
+def _framed(
+    source: ViewExample,
+    frame: Array,
+    view: int,
+    framing: Framing,
+    wide: bool,
+    displaced: bool,
+    rng: np.random.Generator,
+) -> tuple[Array, int]:
+    example, labelled = source.example, source.example.soft_labels[0] is not None
     top, left, bottom, right = example.sector
     if wide and rng.random() < 0.25:
         # The sonographer has set the depth to show the ventricle alone.
-        least = example.cavity[2] if labels is not None else top + 0.7 * (bottom - top)
+        least = example.cavity[2] if labelled else top + 0.7 * (bottom - top)
         bottom = round(rng.uniform(min(least + 0.05 * (least - top), bottom), bottom))
     look = framing.preprocessing.wide_box if wide else framing.preprocessing.close_box
     box = look((top, left, bottom, right) if wide else example.heart, (1.0, 1.0))
     apical = view <= views.OUTFLOW
-    flips = (not apical and rng.random() < 0.15, rng.random() < (0.15 if apical else 0.5))
+    # A clip is turned to look like an A4C or an A2C, which may leave any other either way round.
+    either_way = source.view > views.A2C
+    flips = (not apical and rng.random() < 0.15, rng.random() < (0.5 if either_way else 0.15))
     coordinates = content = framing.coordinates(Crop(box, *flips), rng.normal(0, 0.1), 0, rng)
-    if 0.2 <= chance < 0.36:
+    if displaced:
         content, is_heart = framing.other_view(example, rng)
         view = views.OTHER_HEART if is_heart else views.NOT_A_HEART
-    elif view > views.OUTFLOW and rng.random() < 0.5:
+    elif either_way and rng.random() < 0.5:
         # Few real hearts show the other views, so each is also seen nearer, farther and tilted.
-        content = framing.coordinates(
-            Crop(box, *flips), rng.normal(-0.15, 0.2), rng.normal(0, 0.35), rng
-        )
+        zoom, turn = rng.normal((-0.15, 0), (0.2, 0.35)) * (0.4 if apical else 1)
+        content = framing.coordinates(Crop(box, *flips), zoom, turn, rng)
     images = average_down(warp(frame, content)).clip(0, 255)[None]
     inside, angles, _ = framing.fan(example, framing.resized(coordinates, 2), rng)
     if rng.random() < 0.15:
@@ -101,44 +140,6 @@ def draw_picture(
         degrade(images, middle, str(rng.choice(WALL_DEGRADATIONS)), rng)
     styled = restyle(images, angles, rng) if rng.random() < 0.8 else images.astype(np.uint8)
     return framing.graded(styled, inside, rng)[0], view
-
-
-def _draw_outflow(frame: Array, labels: Array, view: int, rng: np.random.Generator) -> bool:
-    """Draw an outflow tract and an aortic root into a frame; return whether there was room.
-
-    They leave the right of a two-chamber view, which makes a three-chamber one, and the left of a
-    four-chamber view, which makes a five-chamber one.
-    """
-    hinges = hinges_of(labels, len(frame) / len(labels))
-    if hinges is None:
-        return False
-    far, near = hinges if view == views.A2C else hinges[::-1]
-    outwards = near - far
-    width = float(np.hypot(*outwards))
-    down = np.array([-outwards[1], outwards[0]]) * np.sign(outwards[0])
-    path = np.array([(-0.3, -0.8), (0.05, -0.3), (0.3, 0.1), (0.55, rng.uniform(0.5, 1.3))])
-    path = near + (path + rng.normal(0, 0.06, path.shape)) @ np.stack([outwards, down])
-    bore = width * rng.uniform(0.45, 0.7)
-
-    def stroke(points: Array, thickness: float) -> Array:
-        mask: Array = np.zeros(frame.shape, np.float32)
-        cv2.polylines(mask, [points.astype(np.int32)], False, 1.0, max(1, round(thickness)))
-        return cv2.GaussianBlur(mask, (0, 0), 0.04 * width + 0.5)
-
-    cavity = cv2.resize(labels[..., CAVITY - 1], frame.shape[::-1]) / np.float32(255)
-    blood = np.percentile(frame[cavity > 0.5], rng.uniform(15, 50))
-    tissue = np.percentile(frame[stroke(path, 2 * bore) > 0.1], rng.uniform(70, 97))
-    walls = stroke(path[1:], bore * rng.uniform(1.3, 1.6)) * (1 - cavity)
-    across = (path[3] - path[1])[::-1] * (1, -1)
-    across *= bore / 2 / np.hypot(*across)
-    valve = stroke(np.stack([path[2] - across, path[2] + across]), 0.06 * width)
-    for mask, grey in (
-        (0.7 * walls, tissue),
-        (stroke(path, bore), blood),
-        (rng.random() * valve, tissue),
-    ):
-        frame += mask * (grey * (1 + 0.2 * speckle(frame.shape, rng)) - frame)
-    return True
 
 
 def _as_box(corners: Array) -> Box:

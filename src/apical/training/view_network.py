@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from apical.core.arrays import Array
 from apical.core.views import VIEW_CLASSES
 from apical.training.network import OSA, STATE_STRIDE
 
@@ -37,17 +38,17 @@ class ViewNetwork(nn.Module):
         """Log-probabilities (image, look, class), as a wide look and as a close one."""
         return torch.as_tensor(self.classifier(features)).unflatten(1, (2, -1)).log_softmax(2)
 
-    def fit(self, features: Tensor, looks: Tensor, classes: Tensor) -> None:
-        """Train the classifier afresh on each picture's features, look and class."""
+    def fit(self, features: Tensor, looks: Tensor, classes: Tensor, among: Array) -> None:
+        """Train the classifier afresh on the features, looks and classes of some pictures."""
         torch.manual_seed(0)
-        mean, spread = features[::7].float().mean(0), features[::7].float().std(0)
+        spread, mean = torch.std_mean(features[among[::7]].float(), 0)
         spread += 0.2 * spread.mean()
         for parameter in self.classifier.parameters():
             nn.init.zeros_(parameter)
         optimiser = torch.optim.AdamW(self.classifier.parameters(), weight_decay=2.0, fused=True)
         for step in range(_STEPS):
             optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 50, 1 - step / _STEPS) / 2
-            batch = torch.randint(len(features), (_BATCH,))
+            batch = torch.from_numpy(among)[torch.randint(len(among), (_BATCH,))]
             answers = self.classify((features[batch].float() - mean) / spread)
             optimiser.zero_grad()
             chosen = answers[torch.arange(_BATCH), looks[batch]]

@@ -112,9 +112,12 @@ def _sampled(
 
 
 def _grouped(samples: Array) -> Array:
-    """Log-probabilities of A4C, of A2C, and of anything else."""
-    others = np.logaddexp.reduce(samples[:, views.OUTFLOW :], axis=1)
-    return np.column_stack([samples[:, : views.OUTFLOW], others])
+    """Log-probabilities of A4C, of A2C, and of what is not apical.
+
+    The outflow comes and goes with the beat, so it counts for both and makes no change of view.
+    """
+    planes = np.logaddexp(samples[:, : views.OUTFLOW], samples[:, views.OUTFLOW, None])
+    return np.column_stack([planes, np.logaddexp.reduce(samples[:, views.OTHER_HEART :], axis=1)])
 
 
 def _normalised(logs: Array) -> Array:

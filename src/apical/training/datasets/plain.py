@@ -7,8 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from apical.cine.kinds import pictures_in, plain_errors
+from apical.cine.kinds import plain_errors
 from apical.cine.read import read
+from apical.cine.sources import pictures_in
 from apical.cine.volume import read_nifti
 from apical.core.arrays import Array
 from apical.core.errors import ApicalError

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from apical.core import views
 from apical.core.errors import ApicalError
-from apical.core.settings import view_named
 from apical.core.table import folded, read_table
+from apical.core.views import View, view_named
 
 _COLUMNS = {
     "file": ("filename", "path"),
     "view": (),
     "licence": ("license",),
     "origin": ("source",),
+    "patient": (),
 }
 _CLASSES = {
-    views.OUTFLOW: ("a3c", "a5c", "3ch", "5ch", "aplax"),
+    views.OUTFLOW: ("a5c", "5ch"),
     views.OTHER_HEART: ("plax", "psax", "subcostal", "suprasternal", "heart"),
     views.NOT_A_HEART: ("lung", "ivc", "abdomen", "other"),
 }
@@ -30,8 +31,11 @@ class ViewClip:
     view: int
     """An index into `VIEW_CLASSES`."""
     source: str
-    """The web site or the person that it came from. Validation leaves out whole sources."""
+    """Its patient, or else the web site or the person that it came from. Validation leaves out
+    whole sources."""
     licence: str
+    long_axis: bool = False
+    """It is a parasternal long axis."""
 
     @property
     def trainable(self) -> bool:
@@ -47,11 +51,17 @@ def view_clips(table: Path) -> list[ViewClip]:
         if not path.is_file():
             raise ApicalError(f"{row.place}: found no such file")
         site = re.search(r"([a-z0-9-]+\.(?:com|org|net|edu))\b", folded(row.text("origin")))
-        source = site[1] if site else folded(row.text("origin"))
-        clips.append(ViewClip(path, row.value("view", _view_class), source, row.text("licence")))
+        source = folded(row.text("patient")) or (site[1] if site else folded(row.text("origin")))
+        view, long_axis = row.value("view", _view_class), folded(row.text("view")) == "plax"
+        clips.append(ViewClip(path, view, source, row.text("licence"), long_axis))
     if not clips:
         raise ApicalError("the table of views lists no clip")
     return clips
+
+
+def view_class(view: View) -> int:
+    """The index in `VIEW_CLASSES` of a view that is measured."""
+    return list(views.VIEW_CLASSES).index(view) if view in views.PLANES else views.OUTFLOW
 
 
 def _view_class(text: str) -> int:
@@ -59,7 +69,7 @@ def _view_class(text: str) -> int:
         if folded(text) in names:
             return index
     try:
-        return list(views.VIEW_CLASSES).index(view_named(text))
+        return view_class(view_named(text))
     except ApicalError:
         names = tuple(name for each in _CLASSES.values() for name in each)
-        raise ApicalError(f"expected a4c, a2c, {', '.join(names)}") from None
+        raise ApicalError(f"expected a4c, a2c, a3c, {', '.join(names)}") from None

@@ -13,6 +13,10 @@ from apical.training.evaluation.score import Ends, Score
 
 LOW_EF = 40
 LOW = f" below {LOW_EF}"
+_ATRIAL = {
+    "reported atrial volume, mL": "la_volume_ml",
+    "reported atrial strain": "la_strain_percent",
+}
 
 
 class Pair(NamedTuple):
@@ -42,6 +46,10 @@ def clinical_pairs(scores: Sequence[Score]) -> list[Pair]:
             continue
         pairs += [Pair(name, case.patient, case.name, *both) for name, both in _single(ends)]
         views[case.patient][case.view] = score
+        for name, quantity in _ATRIAL.items():
+            ours, theirs = (e.values[quantity] if e else None for e in (values, ends.atrium))
+            if ours and theirs:
+                pairs.append(Pair(name, case.patient, case.name, ours, theirs))
         if values and values.ef_percent is not None:
             told = (
                 values.ef_percent,

@@ -8,11 +8,13 @@ import numpy as np
 from apical.assess.contribution import Contribution
 from apical.core.arrays import Array
 from apical.core.labels import CAVITY, STRUCTURES
-from apical.core.measurement import Measurement
+from apical.core.measurement import Measurement, Span, Tracing
+from apical.core.values import Values
 from apical.measure.disks import Disks, annular_excursion, fit_disks, wall_length
 from apical.measure.metrics.distance import border_distances
 from apical.measure.metrics.overlap import dice, temporal_matching_error
 from apical.measure.outline import trace_clip
+from apical.measure.summary import measure
 from apical.training.datasets.cases import Case, LabelledClip
 from apical.training.evaluation.pictures import comparison
 from apical.training.evaluation.trial import Trial, middle_third
@@ -29,6 +31,8 @@ class Ends:
     walls: Array | None
     """The same for the outline's length, where the labels show the hinges."""
     excursions_mm: tuple[float, float] | None
+    atrium: Values | None
+    """The atrium's values by the labels, where those have one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +134,13 @@ def _ends(trial: Trial) -> Ends | None:
     moved = [
         float(np.nan_to_num(annular_excursion(ed, es, pixel).mean())) for ed, es in (ours, theirs)
     ]
+    atria = trial.labelled_outlines(atrium=True) if trial.hinged else None
+    labelled = Tracing(theirs, (Span(0, 1),), None, pixel, bool(loaded.clip.spacing_mm), atria)
     return Ends(
         fit_disks(ours, pixel),
         fit_disks(theirs, pixel),
         np.array([each.sum((1, 2)) for each in cavities]),
         wall_length(np.stack([ours, theirs]), pixel) if trial.hinged else None,
         (moved[0], moved[1]) if trial.hinged and loaded.clip.spacing_mm else None,
+        measure(labelled)[0] if labelled.atria is not None else None,
     )

@@ -49,7 +49,7 @@ class Trial:
         frames = self.loaded.ed_es or ()
         return all(ATRIUM in self.loaded.annotations[frame].structures for frame in frames)
 
-    def labelled_outlines(self) -> Array | None:
+    def labelled_outlines(self, *, atrium: bool = False) -> Array | None:
         """The labels' outlines at ED and ES, traced by the same rule as the model's."""
         if self.loaded.ed_es is None:
             return None
@@ -60,7 +60,7 @@ class Trial:
             if self.case.upright
             else replace(self.anatomy, labels=labels, evidence=None)
         )
-        outlines = trace_clip(theirs, self.loaded.clip.pixel_size)
+        outlines = trace_clip(theirs, self.loaded.clip.pixel_size, atrium=atrium)
         return None if np.isnan(outlines).any() else outlines
 
 
