@@ -146,6 +146,41 @@ KINDS = {
         references_differ="its files' reference values differ",
         file_replaced="another file now lies at this path",
     ),
+    # Of a change between visits.
+    **_kinds(
+        "refuse",
+        "fact",
+        no_patient="neither the header nor the manifest says whose study this is",
+        no_date="the visit has no date, and no name that gives its order",
+        bad_date="the visit's date is not a real or a plausible one",
+        ambiguous_date="the manifest's date could be day first or month first; write YYYY-MM-DD",
+        one_visit="the patient has one visit only",
+        no_like_stage="no other visit has this stage of a stress exam",
+        no_baseline="the patient's baseline is not among the studies",
+        before_baseline="the visit lies before the baseline",
+        baseline_day="another study of the same day or visit is the baseline",
+        baseline_unmeasured="the baseline has no result",
+        visit_unmeasured="this visit has no result",
+        no_common_view="the two visits have no view in common",
+    ),
+    **_kinds(
+        "review",
+        "fact",
+        baseline_doubt="the baseline is marked for review",
+        visit_doubt="this visit is marked for review",
+        two_baselines="two studies could be the baseline; reject the clips of the wrong one",
+        same_day="the patient has another measured study of the same day or visit",
+        identity_doubt="check that it is one patient: the names or sexes differ, or there is no ID",
+        order_doubt="the visits' names and their dates give different orders",
+    ),
+    **_kinds(
+        "note",
+        "fact",
+        fewer_views="a view that only one of the visits has is left out of both",
+        no_days="no days from baseline: a date is missing or unusable",
+        undated_visit="another of the patient's studies has no usable date, and may be earlier",
+        id_shared="another person has the same patient ID, and is kept apart",
+    ),
 }
 
 
