@@ -5,20 +5,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
+import msgspec
+from msgspec.structs import replace
+
+import apical
 from apical.results import layout
-from apical.results.clip import open_clip
-from apical.results.entries import Entry
-from apical.results.ledger import open_ledger
-from apical.results.listing import Listing
-from apical.results.private import seal
-from apical.results.records import record_of
-from apical.results.studies import mark_reported, refresh_studies
+from apical.results.clip import folder_stamp, open_clip
+from apical.results.files import File, Said
+from apical.results.ledger import Ledger
+from apical.results.stored import as_raw
 from apical.web.report.pages import write_index, write_report, write_study_report
 from benchmarks.bench import Bench, run, timed
 
@@ -30,14 +30,15 @@ def viewer(bench: Bench) -> Iterator[str]:
     out = bench.folder()
     run("analyze", bench.clip("a4c_acuson.dcm"), "-o", out)
     folder = next(out.glob("clip-*"))
-    with open_ledger(out) as ledger:
-        study = next(Listing(ledger).studies())
+    results = apical.open_results(out)
+    study = results.summary(next(iter(results.grouping))).row
     yield f"a clip's report: {1000 * timed(lambda: write_report(open_clip(folder))):.0f} ms"
-    seconds = timed(lambda: write_study_report(out, study))
+    seconds = timed(lambda: write_study_report(results, study))
     yield f"a study's report, one view: {1000 * seconds:.0f} ms"
     _multiply(folder)
-    with open_ledger(out) as ledger:
-        seconds = timed(lambda: write_index(Listing(ledger), []), 1)
+    yield f"opening the folder: {timed(lambda: apical.open_results(out), 1):.1f} s"
+    results = apical.open_results(out)
+    seconds = timed(lambda: write_index(results, []), 1)
     megabytes = (out / layout.INDEX).stat().st_size / 1e6
     yield f"index.html of {STUDIES * FILES_EACH:,} files: {seconds:.1f} s, {megabytes:.1f} MB"
     yield from _answers(out, f"clips/{folder.name.removeprefix('clip-')}")
@@ -71,31 +72,31 @@ def _answers(out: Path, clip: str) -> Iterator[str]:
 
 
 def _multiply(folder: Path) -> None:
-    """Add simulated studies. Their clips have the real one's rows, and empty files for pages."""
-    out, record = folder.parent, record_of(open_clip(folder))
-    with open_ledger(out) as ledger:
-        ledger.connection.execute("PRAGMA synchronous = OFF")
-        entries = []
-        for number in range(STUDIES * FILES_EACH):
-            study, name = divmod(number, FILES_EACH)
-            sealed = seal({"source": f"/scans/{study}/IM{name}", "study": f"visit {study}"})
-            entry = Entry(f"{number:x}", own_study=f"{study:016x}", sealed=sealed)
-            if name >= CLIPS_EACH:
-                entries.append(entry._replace(status="refused", reason=f"reason {name % 4}"))
-                continue
-            copy = layout.clip_folder(out, clip_id := f"{number:016x}")
-            copy.mkdir()
-            for page in (layout.REPORT, layout.FRAMES):
-                (copy / page).touch()
-            gives = (record.contribution or {}) | {"clip_id": clip_id}
-            stamp = layout.folder_stamp(copy)
-            ledger.put_clip(
-                clip_id, replace(record, contribution=gives, stamp=stamp, reported=True)
-            )
-            entries.append(entry._replace(clip_id=clip_id))
-        ledger.put_entries(entries)
-        refresh_studies(ledger)
-        summaries = list(Listing(ledger).studies())
-        mark_reported(ledger, summaries)
-    for summary in summaries:
-        layout.study_report(out, summary["study_id"]).touch()
+    """Add simulated studies. Their clips have the real one's rows, and stubs for files."""
+    ledger = Ledger(out := folder.parent)
+    ledger.records.follow()
+    record = ledger.records.items[folder.name.removeprefix("clip-")]
+    for number in range(2, 2 + STUDIES * FILES_EACH):
+        study, name = divmod(number - 2, FILES_EACH)
+        said = Said(study=f"visit {study}")
+        file = File(number, f"/scans/{study}/IM{name}", study=f"{study:016x}", said=said)
+        if name >= CLIPS_EACH:
+            ledger.put_files([replace(file, status="refused", reason=f"reason {name % 4}")])
+            continue
+        (copy := layout.clip_folder(out, clip_id := f"{number:016x}")).mkdir()
+        for page in (layout.RESULT, layout.REPORT, layout.FRAMES):
+            (copy / page).touch()
+        gives = as_raw(msgspec.json.decode(record.contribution) | {"clip_id": clip_id})
+        ledger.records.put(
+            clip_id, own := replace(record, contribution=gives, stamp=folder_stamp(copy))
+        )
+        ledger.written.put(copy.name, own.page_stamp)
+        ledger.put_files([replace(file, clip_id=clip_id)])
+    for journal in (ledger.files, ledger.records):
+        journal.save()
+    results = apical.open_results(out)
+    for group in results.grouping:
+        (path := layout.study_report(out, group.id)).touch()
+        ledger.written.put(path.name, results.summary(group).stamp)
+    ledger.written.save()
+    results.save_cache()

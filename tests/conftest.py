@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import apical
 from apical.cine.demo import demo_path
-from tests.running import command
+from tests.running import inline
 
 settings.register_profile(
     "quick",
@@ -23,7 +23,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def settings_folder(tmp_path_factory):
-    """Keeps the tests' key for private text out of the user's own settings."""
+    """Keeps the user's own key, from release 0.2.0, out of the tests."""
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
 
 
@@ -56,7 +56,7 @@ def demo_results(tmp_path_factory):
     """The demo clip's output folder, whose source file is gone."""
     folder = tmp_path_factory.mktemp("demo")
     source = Path(shutil.copy(demo_path(), folder / "cine.dcm"))
-    command("analyze", source, "-o", folder / "out")
+    inline("analyze", source, "-o", folder / "out")
     source.unlink()
     return folder / "out"
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import files
-from tests.running import command
+from tests.running import inline
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -34,7 +34,7 @@ def exam_results(tmp_path_factory, demo):
     studies |= {"small": "Small heart,50", "long": "Three cycles,55"}
     rows = (f"scans/{name}.dcm,{study}" for name, study in studies.items())
     (folder / "list.csv").write_text("\n".join(["file,study,reference_ef", *rows]))
-    command("analyze", scans, "--manifest", folder / "list.csv", "-o", folder / "out")
+    inline("analyze", scans, "--manifest", folder / "list.csv", "-o", folder / "out")
     return folder / "out"
 
 
@@ -49,7 +49,7 @@ def stage_results(tmp_path_factory, data):
     """One stage of a real exam: another view of the heart (IM00), an A4C (IM02), an A2C (IM03)."""
     folder = tmp_path_factory.mktemp("stage")
     sources = [next((data / "stress_exam").rglob(name)) for name in ("IM00", "IM02", "IM03")]
-    command("analyze", *(shutil.copy(each, folder) for each in sources), "-o", folder / "out")
+    inline("analyze", *(shutil.copy(each, folder) for each in sources), "-o", folder / "out")
     return folder / "out"
 
 

@@ -3,13 +3,14 @@
 import json
 import re
 from contextlib import contextmanager
+from functools import partial
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
-from apical.results.ledger import open_ledger
-from apical.web.report.publish import publish
+import apical
+from apical.run.outlining import outline_in_full
 from apical.web.viewer.app import make_app
 from apical.web.viewer.keeper import TableKeeper
 from tests.running import arguments, background, by_name, only_clip, table
@@ -18,9 +19,12 @@ from tests.running import arguments, background, by_name, only_clip, table
 class Tab:
     """One clip on show: the only one, or that of a file's name. No table follows by itself."""
 
-    def __init__(self, out, name=None, **options):
-        self.client = make_app(out, "token", TableKeeper(out), **options).test_client()
-        self.clip_id = clip_id(out, name)
+    def __init__(self, out, name=None, reader=None, model=None, clip=None):
+        self.results = results = apical.open_results(out)
+        outline = partial(outline_in_full, results, model=model)
+        app = make_app(results, "token", TableKeeper(results), reader=reader, outline=outline)
+        self.client = app.test_client()
+        self.clip_id = clip or clip_id(out, name)
         self.address = f"/token/clips/{self.clip_id}"
         self.reload()
 
@@ -62,8 +66,7 @@ def clip_id(out, name=None):
 
 def published(out):
     """The rows of clips.csv, beats.csv and studies.csv, once they have caught up."""
-    with open_ledger(out) as ledger:
-        publish(ledger)
+    apical.open_results(out).write()
     return [table(out / f"{name}.csv") for name in ("clips", "beats", "studies")]
 
 

@@ -1,11 +1,20 @@
 """Run the command as a user does, and read what it wrote."""
 
 import csv
+import io
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from apical.cli.main import main
+from apical.run.job import run_job
+from apical.run.workers import Workers
 
 
 def arguments(*words):
@@ -17,6 +26,30 @@ def command(*words, status=0, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def inline(*words, status=0):
+    """As `command`, but quicker: in this process, which also does the workers' jobs."""
+    with (
+        patch("sys.argv", ["apical", *map(str, words)]),
+        patch("apical.run.batch.local_workers", _no_workers),
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
+        pytest.raises(SystemExit) as stop,
+    ):
+        main()
+    done = subprocess.CompletedProcess(words, stop.value.code, stdout.getvalue(), stderr.getvalue())
+    assert status is None or done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+@contextmanager
+def _no_workers(*_):
+    def submit(job):
+        (future := Future()).set_result(run_job(job))
+        return future
+
+    yield Workers(submit, lambda: 1)
 
 
 @contextmanager

@@ -5,11 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
+from apical.assess.grouping import Identity
 from apical.cine.facts import file_facts
 from apical.core.errors import ApicalError
 from apical.run.manifest import Manifest, parse_spacing
 from tests import files
-from tests.running import by_name, command, table
+from tests.running import by_name, inline, table
 
 
 def test_a_mixed_export(demo, tmp_path):
@@ -24,7 +25,7 @@ def test_a_mixed_export(demo, tmp_path):
     (export / "itself").symlink_to(export / "itself")
     out = export / "results"
     for _ in range(2):
-        command("analyze", export, "-o", out, status=1)
+        inline("analyze", export, "-o", out, status=1)
     rows = by_name(out)
     assert {name: row["status"] for name, row in rows.items()} == {
         **dict.fromkeys(("IM1", "IM2", "IM3"), "ok"),
@@ -58,28 +59,29 @@ def test_clips_are_paired_only_when_the_user_says_so(demo, tmp_path):
     export, out = tmp_path / "export", tmp_path / "out"
     files.write_video(export / "four.mp4", demo.frames)
     files.write_video(export / "two.mp4", demo.frames[::-1])
-    command("analyze", export, "-o", out)
+    inline("analyze", export, "-o", out)
     assert len(table(out / "studies.csv")) == 2
-    command("analyze", export, "-o", out, "--study-by", "folder")
+    inline("analyze", export, "-o", out, "--study-by", "folder")
     assert [row["measured_clips"] for row in table(out / "studies.csv")] == ["2"]
 
-    command("analyze", export, "-o", out)
+    inline("analyze", export, "-o", out)
     assert len(table(out / "studies.csv")) == 1
-    command("analyze", export, "-o", out, "--study-by", "dicom")
+    inline("analyze", export, "-o", out, "--study-by", "dicom")
     assert len(table(out / "studies.csv")) == 2
 
 
 def test_numbered_frames_are_a_clip_only_when_asked(demo, tmp_path):
     folder, out = files.write_pictures(tmp_path / "frames", demo.frames), tmp_path / "out"
-    command("analyze", folder, "-o", out, status=1)
+    assert "add --frames" in inline("analyze", folder, "-o", out, status=1).stderr
     assert [row["status"] for row in table(out / "clips.csv")] == ["refused"] * 30
-    command("analyze", folder, "-o", out, "--frames")
-    assert [row["status"] for row in table(out / "clips.csv")] == ["ok"]
+    for options in (["--frames"], []):
+        inline("analyze", folder, "-o", out, *options)
+        assert [row["status"] for row in table(out / "clips.csv")] == ["ok"]
 
 
 def test_a_folder_with_tables_of_its_own_is_left_alone(demo, tmp_path):
     (tmp_path / "clips.csv").write_text("mine")
-    command("analyze", files.write_dicom(tmp_path / "a", demo.frames), "-o", tmp_path, status=2)
+    inline("analyze", files.write_dicom(tmp_path / "a", demo.frames), "-o", tmp_path, status=2)
     assert (tmp_path / "clips.csv").read_text() == "mine"
 
 
@@ -102,10 +104,10 @@ CLEAN = "file,study,view,spacing,reference_ef\nsub/é.mp4,P1,A4C,0.5,55.5\n"
 )
 def test_a_manifest_reads_the_same_however_it_was_saved(content, tmp_path):
     (tmp_path / "list.csv").write_bytes(content)
-    line = Manifest.read(tmp_path / "list.csv").line(tmp_path / "export" / "sub" / "é.mp4")
-    said = line.said
-    assert (said.view, said.spacing_mm, said.reference_ef_percent) == ("A4C", (0.5, 0.5), 55.5)
-    assert line.study.upper() == "P1"
+    path = str(tmp_path / "export" / "sub" / "é.mp4")
+    said = Manifest.read(tmp_path / "list.csv").said_of(path, Identity())
+    assert (said.given.view, said.given.spacing_mm) == ("A4C", (0.5, 0.5))
+    assert (said.study.upper(), said.references["ef_percent"].value) == ("P1", 55.5)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +119,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(content, tmp_path):
         ("file,view\na,A4C\na,A2C", "differs from"),
         ("file,ef,LVEF\na,50,60", "two columns"),
         ('file,study\n"a,1\nb,2', "quote"),
+        ("file,mirrored\na,maybe", "yes or no"),
         ("file\na", "fits several files"),
     ],
 )

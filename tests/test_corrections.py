@@ -16,7 +16,7 @@ from apical.observe.ventricle.card import BUNDLED
 from apical.results.clip import open_clip
 from tests import files
 from tests.reviewing import Tab, ask, clip_id, plain, published, serving
-from tests.running import arguments, background, by_name, command, only_clip, table, wait_for
+from tests.running import arguments, background, by_name, inline, only_clip, table, wait_for
 
 pytest_plugins = ["tests.review_fixtures"]
 
@@ -102,7 +102,7 @@ def test_a_scale_is_tried_before_it_is_saved(out):
 
 @pytest.mark.parametrize(("name", "spacing_mm"), [("a4c_handheld", 0.44), ("a4c_sonosite", 0.51)])
 def test_five_gaps_of_a_real_ruler_give_its_true_scale(data, tmp_path, name, spacing_mm):
-    command("analyze", data / "clips" / f"{name}.mp4", "-o", tmp_path)
+    inline("analyze", data / "clips" / f"{name}.mp4", "-o", tmp_path)
     tab = Tab(tmp_path)
     tab.act("set_scale", points=[mark[:2] for mark in tab.clip["ruler"][1:7:5]], distance_cm=5)
     pixel = open_clip(only_clip(tmp_path)).assessment.tracing.pixel
@@ -263,7 +263,8 @@ def test_a_clip_that_a_glance_refused_is_outlined_from_its_source(stage, stage_r
     assert "--model" in Tab(stage, "IM00", model=other).client.post(f"{tab.address}/outline").text
     content = source.read_bytes()
     try:
-        for spoil in (lambda: source.write_bytes(content + bytes(2)), source.unlink):
+        changed = content[:-5000] + bytes(100) + content[-4900:]
+        for spoil in (lambda: source.write_bytes(changed), source.unlink):
             spoil()
             answer = tab.client.post(f"{tab.address}/outline")
             assert answer.status_code == 422 and "gone or has changed" in answer.text
@@ -319,7 +320,7 @@ def test_a_structured_report_never_holds_an_outdated_number(demo, tmp_path):
         tmp_path / "a", demo.frames, PatientName="Ünal", SpecificCharacterSet="ISO_IR 100"
     )
     out = tmp_path / "out"
-    command("analyze", source, "-o", out, "--dicom-sr")
+    inline("analyze", source, "-o", out, "--dicom-sr")
     (report,), tab = (out / "dicom-sr").iterdir(), Tab(out)
     tab.act("set_view", view="A2C")
     published(out)
@@ -348,7 +349,7 @@ def test_corrections_stand_under_a_model_that_draws_other_outlines(out, tmp_path
     signed, old = tab.act("accept"), np.array(tab.clip["outlines"])
     saved = (only_clip(out) / "corrections.json").read_bytes()
 
-    command("analyze", source, "-o", out, "--model", model)
+    inline("analyze", source, "-o", out, "--model", model)
     tab.act("reject", 409)
     tab.reload()
     assert np.abs(tab.clip["outlines"] - old).mean() > 0.5
@@ -363,7 +364,7 @@ def test_corrections_that_an_analysis_cannot_use_are_kept_and_reported(out, tmp_
     tab, source = Tab(out), shutil.copy(demo_path(), tmp_path)
     tab.redraw(tab.beat["es_frame"], 1.1)
     signed, saved = tab.act("accept"), (only_clip(out) / "corrections.json").read_bytes()
-    command("analyze", source, "-o", out, "--unsupervised")
+    inline("analyze", source, "-o", out, "--unsupervised")
     (row,) = table(out / "clips.csv")
     assert row["status"] == "review" and "corrections_unused" in row["findings"]
     assert f"{float(row['ef_annulus_percent']):.0f} by annulus" in plain(
@@ -377,8 +378,8 @@ def test_corrections_that_an_analysis_cannot_use_are_kept_and_reported(out, tmp_
     ):
         tab.act(action, 422, **fields)
         assert "would overwrite" in tab.said
-    (out / "ledger.sqlite").unlink()
-    command("analyze", source, "-o", out, "--view", "A2C")
+    shutil.rmtree(out / ".cache")
+    inline("analyze", source, "-o", out, "--view", "A2C", "--no-unsupervised")
     assert (only_clip(out) / "corrections.json").read_bytes() == saved
     (row,) = table(out / "clips.csv")
     assert (row["ef_percent"], row["decision"]) == (str(round(signed["ef_percent"], 2)), "accepted")

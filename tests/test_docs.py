@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from apical.core.findings import KINDS
-from apical.web.report.tables import BEAT_COLUMNS, CLIP_COLUMNS, STUDY_COLUMNS
+from apical.results.columns import BEAT_COLUMNS, CLIP_COLUMNS, STUDY_COLUMNS
 from tests import files
 from tests.running import command
 

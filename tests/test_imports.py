@@ -15,7 +15,7 @@ import pytest
             "import apical.training.evaluation.run, apical.web.viewer.server",
             {"torch"},
         ),
-        ("import apical.web.report.outputs", {"torch"}),
+        ("import apical.results.outputs", {"torch"}),
         ("import apical, apical.cine.demo as d; apical.analyze(d.demo_path())", {"torch", "numba"}),
     ],
 )

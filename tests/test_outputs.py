@@ -13,7 +13,7 @@ import SimpleITK
 import apical
 from apical.web.report.tables import write_table
 from tests import files
-from tests.running import by_name, command, only_clip, table
+from tests.running import by_name, command, inline, only_clip, table
 
 REQUIRED = (
     "source,status,reason,view,frames,beats,heart_rate_bpm,ef_percent,ef_area_percent,"
@@ -28,7 +28,7 @@ def test_the_files_agree_with_the_library(demo_results, demo_analysis):
     assert float(row["ef_percent"]) == pytest.approx(demo_analysis.ef_percent, abs=0.005)
     assert result["measurement"]["ef_percent"] == pytest.approx(demo_analysis.ef_percent)
     assert result["model_sha256"] == demo_analysis.anatomy.evidence.model_sha256
-    assert (row["edv_ml"], result["format_version"]) == ("", 2)
+    assert (row["edv_ml"], result["format_version"]) == ("", 3)
     assert table(demo_results / "beats.csv")[0]["ef_percent"] == row["ef_percent"]
     for name, mask in (
         ("labels", demo_analysis.anatomy.labels),
@@ -46,11 +46,11 @@ def test_labels_overlay_their_source(name, demo, tmp_path):
         files.write_dicom(source, demo.frames)
     else:
         image = SimpleITK.GetImageFromArray(demo.frames)
-        image.SetSpacing((0.8, 0.9, 2))
+        image.SetSpacing((0.8, 0.9, 1))
         image.SetOrigin((5, -7, 3))
         image.SetDirection((0, 1, 0, -1, 0, 0, 0, 0, 1))
         SimpleITK.WriteImage(image, str(source))
-    command("analyze", source, "-o", tmp_path / "out")
+    inline("analyze", source, "-o", tmp_path / "out")
     theirs, ours = map(SimpleITK.ReadImage, (source, only_clip(tmp_path / "out") / "labels.nii.gz"))
     if name == "a.dcm":
         theirs.SetSpacing(
@@ -63,7 +63,7 @@ def test_labels_overlay_their_source(name, demo, tmp_path):
 @pytest.mark.parametrize("mode", [[], ["--unsupervised"]])
 def test_videos_are_written_on_request(mode, demo, tmp_path):
     source = files.write_dicom(tmp_path / "a", demo.frames)
-    command("analyze", source, "-o", tmp_path / "out", "--video", "--decomposition", *mode)
+    inline("analyze", source, "-o", tmp_path / "out", "--video", "--decomposition", *mode)
     folder = only_clip(tmp_path / "out")
     for name in ("cine.mp4", "overlay.mp4", "decomposition.mp4"):
         assert len(apical.read(folder / name).frames) == 30
@@ -82,7 +82,8 @@ def test_no_output_names_the_patient(demo, tmp_path):
     source.with_name("Secretbroken.dcm").write_bytes(source.read_bytes()[:5000])
     out = tmp_path / "out"
     done = command("analyze", source.parent, "-o", out, "--study-by", "folder", status=1)
-    written = [path for path in out.rglob("*") if path.is_file() and path.name != "clips.csv"]
+    private = {out / "clips.csv", *(out / "private").iterdir()}
+    written = [path for path in out.rglob("*") if path.is_file() and path not in private]
     cells = [cell for row in table(out / "clips.csv") for cell in list(row.values())[1:]]
     said = " ".join([done.stdout, done.stderr, *cells, *(path.name for path in out.rglob("*"))])
     for content in (said.encode(), *(path.read_bytes() for path in written)):
@@ -101,7 +102,7 @@ def test_a_formula_stays_text(tmp_path):
 def test_the_structured_report_passes_dsrdump(demo, tmp_path):
     source = files.write_dicom(tmp_path / "a", demo.frames, PatientID="ID778899")
     out = tmp_path / "out"
-    command("analyze", source, "-o", out, "--dicom-sr")
+    inline("analyze", source, "-o", out, "--dicom-sr")
     (report,) = (out / "dicom-sr").iterdir()
     dump = subprocess.run(["dsrdump", "+Pc", report], capture_output=True, text=True, check=True)
     row = by_name(out)["a"]
@@ -119,7 +120,7 @@ def test_a_structured_report_keeps_any_alphabet_and_survives_an_unknown_sex(demo
     source = files.write_dicom(
         tmp_path / "a", demo.frames, SpecificCharacterSet="ISO_IR 144", **identity
     )
-    command("analyze", source, "-o", tmp_path / "out", "--dicom-sr")
+    inline("analyze", source, "-o", tmp_path / "out", "--dicom-sr")
     (report,) = (tmp_path / "out" / "dicom-sr").iterdir()
     assert pydicom.dcmread(report).IssuerOfPatientID == "Больница"
 

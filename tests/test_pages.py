@@ -2,25 +2,21 @@
 
 import base64
 import re
-import shutil
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-import apical
 from apical.measure.quantities import CLIP_QUANTITIES, Quantity
 from apical.results.cine import write_mp4
 from apical.results.clip import open_clip
-from apical.results.entries import Entry
-from apical.results.ledger import open_ledger
-from apical.results.listing import Listing
+from apical.results.files import File
+from apical.results.ledger import Ledger
 from apical.web.report import pages
 from apical.web.report.payload import live_part
 from apical.web.report.stills import still_urls
 from tests.reviewing import Tab, clip_id, plain, published
-from tests.running import only_clip, table
+from tests.running import inline, only_clip, table
 
 pytest_plugins = ["tests.review_fixtures"]
 
@@ -47,9 +43,9 @@ def index(out):
 
 
 def test_the_index_accounts_for_every_file_once_under_its_study(exams):
-    with open_ledger(exams) as ledger:
-        odd = [Entry(f"p{n}", status="failed", reason=f"<b>cause {n % 60}.") for n in range(130)]
-        ledger.put_entries(odd)
+    ledger = Ledger(exams)
+    ledger.put_files(File(7 + n, status="failed", reason=f"<b>cause {n % 60}.") for n in range(130))
+    ledger.files.save()
     clips, _, studies = published(exams)
     expected = {}
     for row in clips:
@@ -145,31 +141,28 @@ def test_a_study_report_has_both_views_and_outlives_a_damaged_clip(stage):
     assert f"{float(row['ef_low_percent']):.0f} to {float(row['ef_high_percent']):.0f}" in text
     assert "biplane" in text and path.read_text().count("data:image/jpeg") == 4
     (stage / f"clip-{clip_id(stage, 'IM03')}" / "outlines.npy").write_bytes(b"")
-    with open_ledger(stage) as ledger:
-        pages.write_study_report(stage, Listing(ledger).study(row["study_id"]))
+    path.unlink()
+    published(stage)
     assert "cannot be shown" in path.read_text() and path.read_text().count("data:image/jpeg") == 2
 
 
-@pytest.mark.parametrize("way", ["viewer", "study report"])
-def test_a_cine_of_format_1_is_made_safe_before_it_is_shown(tmp_path, way):
-    out = shutil.copytree(Path(__file__).parent / "stored" / "format-1", tmp_path / "out")
-    folder = only_clip(out)
-    frames = apical.read(folder / "cine.mp4").frames.copy()
-    for frame in frames:
-        cv2.putText(frame, "SURNAME", (4, 16), 0, 0.5, 255, 1)
-    write_mp4(folder / "cine.mp4", frames)
-    if way == "viewer":
-        tab = Tab(out)
-        assert tab.live["decision"] == "accepted" and not tab.clip["ruler"]
-        shown = tab.client.get(f"{tab.address}/cine.mp4").data
-    else:
-        old = (folder / "cine.mp4").read_bytes()
-        published(out)
-        (folder / "cine.mp4").write_bytes(old)
-        (folder / ".pictures-remade").unlink()
-        with open_ledger(out) as ledger:
-            pages.write_study_report(out, next(Listing(ledger).studies()))
-        page = next(out.glob("studies/*")).read_text()
-        shown = base64.b64decode(re.search(r'"text/plain">(.*?)<', page)[1])
-    (tmp_path / "shown.mp4").write_bytes(shown)
-    assert apical.read(tmp_path / "shown.mp4").frames[:, :20, :90].max() < 12
+def test_a_three_chamber_view_goes_by_its_own_names_and_has_no_ef(data, tmp_path):
+    out = tmp_path / "out"
+    loops = [path for path in sorted((data / "rest_exam").iterdir()) if path.name[:2] in "a2a3a4"]
+    inline("analyze", *loops, "-o", out, "--study-by", "folder", "--spacing", 0.309)
+    rows, (study,) = {r["view"]: r for r in table(out / "clips.csv")}, table(out / "studies.csv")
+    third = rows["A3C"]
+    assert (third["ef_percent"], third["edv_ml"]) == ("", "")
+    assert (third["hinges"], rows["A2C"]["hinges"]) == (
+        "anteroseptal, inferolateral",
+        "inferior, anterior",
+    )
+    assert study["method"] == "biplane" and third["file"] not in study["files_used"].split()
+    assert study["a3c_strain_percent"] == third["strain_percent"] != ""
+    tab = Tab(out, clip=third["clip_id"])
+    for page in (tab.html, (out / f"clip-{tab.clip_id}" / "report.html").read_text()):
+        text = plain(page)
+        assert "Anteroseptal annular excursion" in text and "Ejection fraction" not in text
+        assert not re.search(r"\b(septal|lateral)\b", text, re.I)
+    assert "A3C strain" in plain(tab.context["study"]["html"])
+    assert "Apical three-chamber" in next(out.glob("studies/*")).read_text()

@@ -1,5 +1,6 @@
 """Whatever stops a run, the same command finishes it and gives the same tables."""
 
+import errno
 import os
 import resource
 import signal
@@ -19,9 +20,18 @@ from apical.run import cluster
 from apical.run.job import Job, run_job
 from apical.run.workers import Workers, start_pool
 from tests import files
-from tests.running import arguments, background, by_name, command, only_clip, tables, wait_for
+from tests.running import (
+    arguments,
+    background,
+    by_name,
+    command,
+    inline,
+    only_clip,
+    tables,
+    wait_for,
+)
 
-CLIPS = 8
+CLIPS = 5
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +45,7 @@ def export(demo, tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(export, tmp_path_factory):
     out = tmp_path_factory.mktemp("whole")
-    command("analyze", export, "-o", out)
+    inline("analyze", export, "-o", out)
     return tables(out)
 
 
@@ -52,7 +62,7 @@ def test_a_stopped_run_is_finished(stop, export, expected, tmp_path):
         run.send_signal(stop)
         assert "Traceback" not in run.communicate()[1]
     wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
-    command(*words)
+    inline(*words)
     assert tables(tmp_path) == expected
     assert first.stat().st_mtime_ns == written
     assert not list(tmp_path.rglob(".partial*"))
@@ -64,7 +74,7 @@ def test_a_run_that_could_not_write_is_finished(export, expected, tmp_path):
 
     done = command("analyze", export, "-o", tmp_path, status=1, preexec_fn=small_disk)
     assert "cannot write" in done.stderr
-    command("analyze", export, "-o", tmp_path)
+    inline("analyze", export, "-o", tmp_path)
     assert tables(tmp_path) == expected
 
 
@@ -72,7 +82,7 @@ def test_only_what_changed_is_done_again(demo, tmp_path):
     source, out = files.write_dicom(tmp_path / "in" / "a", demo.frames), tmp_path / "out"
 
     def analysed(*options):
-        return "1 analysed" in command("analyze", source.parent, "-o", out, *options).stdout
+        return "1 analysed" in inline("analyze", source.parent, "-o", out, *options).stdout
 
     assert analysed() and not analysed()
     source.touch()
@@ -87,7 +97,7 @@ def test_only_what_changed_is_done_again(demo, tmp_path):
 
 
 def test_earlier_inputs_keep_their_rows(demo, out, tmp_path):
-    command("analyze", files.write_dicom(tmp_path / "new", demo.frames), "-o", out)
+    inline("analyze", files.write_dicom(tmp_path / "new", demo.frames), "-o", out)
     assert {name: row["status"] for name, row in by_name(out).items()} == {
         "cine.dcm": "ok",
         "new": "ok",
@@ -97,8 +107,17 @@ def test_earlier_inputs_keep_their_rows(demo, out, tmp_path):
 def test_a_second_run_on_one_folder_is_turned_away(export, out):
     before = tables(out)
     with FileLock(out / ".run.lock"):
-        assert "another run" in command("analyze", export, "-o", out, status=2).stderr
+        assert "another run" in inline("analyze", export, "-o", out, status=2).stderr
     assert tables(out) == before
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EAGAIN])
+def test_a_drive_that_cannot_lock_gets_a_prompt_message(number, export, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert "cannot lock files" in inline("analyze", export, "-o", tmp_path, status=2).stderr
 
 
 def misbehave(job):
@@ -121,7 +140,7 @@ def test_a_crash_or_a_hang_costs_one_clip(export, tmp_path):
             return pool.schedule(misbehave, [job], timeout=1 if job.source.name == "hangs" else 300)
 
         outcomes = [
-            (r.status, r.reason, not r.try_again)
+            (r.status or r.record.status, r.reason, r.final)
             for _, r in Workers(submit, lambda: 1).outcomes(jobs)
         ]
     assert [(status, final) for status, _, final in outcomes[:2]] == [("failed", False)] * 2
@@ -152,11 +171,11 @@ def test_a_dask_workers_dead_child_costs_no_clip(export, tmp_path):
         for n in range(2)
     ]
     before = set(psutil.Process().children())
-    assert cluster._run_apart(cluster._Unnamed(jobs[0]), 300).stored
+    assert cluster._run_apart(cluster._Unnamed(jobs[0]), 300).record
     for child in set(psutil.Process().children()) - before:
         if "spawn_main" in " ".join(child.cmdline()):
             child.kill()
-    assert cluster._run_apart(cluster._Unnamed(jobs[1]), 300).stored
+    assert cluster._run_apart(cluster._Unnamed(jobs[1]), 300).record
     vars(cluster._per_thread).pop("pool").stop()
 
 

@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import apical
 from apical.assess.contribution import Contribution
-from apical.assess.grouping import Identity, split_group
 from apical.assess.study import ase_band, combine
 from apical.assess.views import ViewEvidence
 from apical.core.body import Body
@@ -122,27 +119,6 @@ def test_one_recording_or_one_view_is_never_both_planes(signature, odds, confirm
 )
 def test_the_ase_bands(ef, sex, band):
     assert ase_band(ef, sex) == band
-
-
-MARKS = st.sampled_from([None, "a", "b"])
-
-
-@given(st.lists(st.builds(Identity, st.tuples(MARKS, MARKS), MARKS), min_size=1, max_size=6))
-def test_files_that_contradict_each_other_never_share_a_study(files_):
-    studies = split_group(files_)
-    for one, its in zip(files_, studies, strict=True):
-        for other in (each for each, study in zip(files_, studies, strict=True) if study == its):
-            assert one.stage == other.stage
-            assert all(
-                len({a, b} - {None}) < 2 for a, b in zip(one.patient, other.patient, strict=True)
-            )
-
-
-def test_a_file_that_names_nobody_joins_the_only_patient():
-    assert (
-        len(set(split_group([Identity(("a", "b")), Identity((None, None)), Identity(("a", None))])))
-        == 1
-    )
 
 
 def test_analyze_study_combines_paths_and_clips(demo, beating, tmp_path):

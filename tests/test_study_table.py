@@ -1,6 +1,6 @@
 """studies.csv joins to the user's own data, and no run loses what an earlier one knew."""
 
-import os
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -8,16 +8,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import apical
+from apical.cine.demo import demo_path
 from apical.core.errors import UnwrittenError
-from apical.results.ledger import open_ledger
-from apical.web.report.publish import publish
 from tests import files
-from tests.running import by_name, command, only_clip, table, tables
+from tests.reviewing import Tab, published
+from tests.running import by_name, inline, only_clip, table, tables
 
-MANIFEST = """file,study,reference_ef,EDV,Arm,status,change,sex,height,weight
-Secret/visit 1,007,60,90,=A1,done,-1.5,f,1.8,80
-Secret/visit 2,Secretstudy,55,95,B,,2,1,,
-Elsewhere/visit 3,late,50,,C,,,,,
+MANIFEST = """file,study,reference_ef,EDV,Arm,status,change,sex,height,weight,Stage
+Secret/visit 1,007,,,=A1,done,-1.5,f,1.8,80,
+Secret/visit 1,007,60,90,,,,,,,rest
+Secret/visit 1,007,70,80,,,,,,,PEAK
+Secret/visit 2,Secretstudy,,,B,,2,1,,,
+Secret/visit 2/IM2,,55,95,,,,,,,
+Secret/visit 2/IM3,,52,85,,,,,,,Secretstage
+Elsewhere/visit 3,late,50,,C,,,,,,
 """
 
 
@@ -37,7 +42,7 @@ def analysed(demo, tmp_path_factory):
         files.write_dicom(root / "Secret" / visit / f"IM{index}", frames, **exam | tags)
     (root / "list.csv").write_text(MANIFEST)
     words = ("analyze", root / "Secret", "-o", root / "out", "--manifest", root / "list.csv")
-    return root, command(*words, "--identify", "--dicom-sr", status=1)
+    return root, inline(*words, "--identify", "--dicom-sr", status=1)
 
 
 @pytest.fixture
@@ -46,8 +51,7 @@ def results(analysed, tmp_path):
 
 
 def republish(out):
-    with open_ledger(out) as ledger:
-        publish(ledger)
+    apical.open_results(out).write()
 
 
 def test_the_manifests_names_and_columns_come_back(analysed):
@@ -58,7 +62,7 @@ def test_the_manifests_names_and_columns_come_back(analysed):
         ("007", "Peak", "0071", "'=A1", "done", "-1.5", "F", "ok"),
         ("007", "Rest", "0071", "'=A1", "done", "-1.5", "F", "ok"),
         ("Secretstudy", "", "0071", "B", "", "2", "", "ok"),
-        ("Secretstudy", "", "Secretid", "B", "", "2", "", "ok"),
+        ("Secretstudy", "Secretstage", "Secretid", "B", "", "2", "", "ok"),
         ("late", "", "", "C", "", "", "", "refused"),
     ]
     rest = next(row for row in rows if row["stage"] == "Rest")
@@ -67,13 +71,19 @@ def test_the_manifests_names_and_columns_come_back(analysed):
         "Secretnumber",
         "2.0",
     )
-    assert "row 4 matches no input" in done.stderr and "row 3, column sex" in done.stderr
+    assert [row["reference_ef_percent"] for row in rows] == ["60.0", "70.0", "55.0", "52.0", "50.0"]
+    assert "row 8 matches no input" in done.stderr and "row 5, column sex" in done.stderr
 
 
-def test_names_are_in_the_two_tables_and_nowhere_else(analysed):
+def test_names_are_in_the_tables_and_private_and_nowhere_else(analysed):
     root, done = analysed
     out = root / "out"
-    allowed = {out / "clips.csv", out / "studies.csv", *(out / "dicom-sr").iterdir()}
+    allowed = {
+        out / "clips.csv",
+        out / "studies.csv",
+        *out.glob("dicom-sr/*"),
+        *out.glob("private/*"),
+    }
     for path in set(filter(Path.is_file, out.rglob("*"))) - allowed:
         assert b"Secret" not in path.read_bytes(), path.name
     assert "Secret" not in done.stdout + done.stderr
@@ -93,12 +103,12 @@ def test_agreement_is_tabled_and_plotted(analysed):
 
 def test_the_folder_remembers_its_manifest_and_reports_until_told(analysed, results, demo):
     export, before = analysed[0] / "Secret", table(results / "studies.csv")
-    done = command("analyze", export, "-o", results)
+    done = inline("analyze", export, "-o", results)
     after = table(results / "studies.csv")
     assert "0 analysed" in done.stdout and "patient_id" not in after[0]
     assert all(now.items() <= then.items() for now, then in zip(after, before, strict=True))
     assert len(list((results / "dicom-sr").glob("*.dcm"))) == 4
-    command("analyze", export, "-o", results, "--no-manifest", "--no-dicom-sr")
+    inline("analyze", export, "-o", results, "--no-manifest", "--no-dicom-sr")
     assert {row["study"] for row in table(results / "studies.csv")} == {""}
     assert not list(results.glob("dicom-sr/*")) + list(results.glob("agreement*/*"))
     assert not (results / "agreement.csv").exists()
@@ -109,7 +119,8 @@ def test_the_folder_remembers_its_manifest_and_reports_until_told(analysed, resu
     [
         "clips.csv",
         "studies.csv",
-        "ledger.sqlite",
+        "ledger.jsonl",
+        ".cache/*.jsonl",
         "clip-*/report.html",
         "studies/*",
         "clip-*/frames.csv",
@@ -124,12 +135,69 @@ def test_what_is_deleted_comes_back(lost, results):
     assert tables(results) == before and paths and all(path.exists() for path in paths)
 
 
-def test_a_colleague_without_the_key_keeps_the_tables_names(results, demo, tmp_path):
+def test_a_colleague_needs_nothing_but_the_folder(results, demo, tmp_path, monkeypatch):
     before = tables(results)
+    for name in ("clips.csv", "studies.csv"):
+        (results / name).unlink()
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
     source = files.write_dicom(tmp_path / "new", demo.frames[:1], StudyInstanceUID=None)
-    elsewhere = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "settings")}
-    command("analyze", source, "-o", results, "--identify", env=elsewhere, status=1)
+    inline("analyze", source, "-o", results, "--identify", status=1)
     assert tables(results)[0].startswith(before[0]) and tables(results)[2] == before[2]
+    assert not (tmp_path / "settings").exists()
+
+
+def test_without_private_the_studies_stay_whole_and_nameless(results):
+    before = table(results / "studies.csv")
+    shutil.rmtree(results / "private")
+    republish(results)
+    kept = ("study_id", "ef_percent", "edv_ml_m2", "files", "reference_ef_percent", "ase_band")
+    for then, now in zip(before, table(results / "studies.csv"), strict=True):
+        assert [then[name] for name in kept] == [now[name] for name in kept]
+    assert not any("Secret" in text for text in tables(results))
+
+
+@pytest.mark.parametrize("folder", ["private", ".cache"])
+def test_a_damaged_list_is_reported_and_a_damaged_cache_made_again(folder, results):
+    before = tables(results)
+    for path in results.glob(f"{folder}/*.jsonl"):
+        lines = path.read_bytes().split(b"\n")
+        path.write_bytes(b"\n".join([*lines[:2], lines[2][:20], *lines[3:]]))
+    if folder == "private":
+        with pytest.raises(apical.ApicalError, match=r"line 3 of private/ledger\.jsonl"):
+            republish(results)
+    else:
+        republish(results)
+    assert tables(results) == before
+
+
+def test_a_shared_copy_names_nobody_and_can_be_reviewed(analysed, results, tmp_path):
+    clip_id, copy = by_name(results)["IM0"]["clip_id"], tmp_path / "copy"
+    apical.open_results(results).correct(clip_id, "accept", reader="Secretreader")
+    (results / f"clip-{clip_id}" / "Secret notes.txt").write_text("Secret")
+    inline("share", results, "-o", copy)
+    hashed = re.findall(r'"(?:study|instance|group|stamp|row)":"(\w{16})"', private_list(results))
+    words = [*hashed, *(row["study_id"] for row in table(results / "studies.csv"))]
+    words += ["Secret", "2000-01-02", "=A1", str(analysed[0])]
+    for path in copy.rglob("*"):
+        content = str(path).encode() + (path.read_bytes() if path.is_file() else b"")
+        assert not [word for word in words if word.encode() in content], path.name
+    assert len(hashed) > 12 and not list(copy.glob("private")) + list(copy.glob("dicom-sr"))
+    private = {"source", "study", "study_id", "stage", "reader", "notes", "findings"}
+    for name in ("clips.csv", "beats.csv", "studies.csv"):
+        for ours, theirs in zip(table(results / name), table(copy / name), strict=True):
+            assert all(theirs[column] == ours[column] for column in theirs.keys() - private)
+    stages = [row["stage"] for row in table(copy / "studies.csv")]
+    assert stages == ["Rest", "Peak", "", "Stage 2", ""]
+    assert table(copy / "clips.csv")[0]["reader"] == "Reader 1"
+    tab = Tab(copy, clip=clip_id)
+    tab.act("reject")
+    assert len(tab.studies()["studies"]) == 4 and published(copy)[2][0]["status"] == "refused"
+    for taken, cause in ((copy, "already"), (results / "copy", "inside")):
+        assert cause in inline("share", results, "-o", taken, status=2).stderr
+
+
+def private_list(out):
+    return (out / "private" / "ledger.jsonl").read_text()
 
 
 def test_a_table_that_is_open_elsewhere_holds_up_no_other(results, monkeypatch):
@@ -153,7 +221,7 @@ def test_a_second_disc_at_the_same_path_adds_its_rows(demo, tmp_path):
         exam = {"StudyInstanceUID": f"1.{number}", "PatientID": str(number)}
         for name, frames in (("IM0", np.roll(demo.frames, number, 2)), ("IM1", demo.frames[:1])):
             files.write_dicom(disc / name, frames, SOPInstanceUID=f"1.{number}.{name[-1]}", **exam)
-        command("analyze", disc, "-o", out)
+        inline("analyze", disc, "-o", out)
     rows = table(out / "clips.csv")
     assert sorted(row["status"] for row in rows) == ["ok", "ok", "refused", "refused"]
     assert sum("file_replaced" in row["findings"] for row in rows) == 2
@@ -164,19 +232,20 @@ def test_a_second_disc_at_the_same_path_adds_its_rows(demo, tmp_path):
 
 def test_folders_are_found_again_with_no_ledger_at_all(out, demo, tmp_path):
     clip_id = only_clip(out).name.removeprefix("clip-")
-    for path in out.glob("*ledger*"):
+    for path in out.rglob("ledger.jsonl"):
         path.unlink()
-    command("analyze", files.write_dicom(tmp_path / "new", demo.frames), "-o", out)
+    inline("analyze", files.write_dicom(tmp_path / "new", demo.frames), "-o", out)
     rows = {row["clip_id"]: row for row in table(out / "clips.csv")}
     assert len(rows) == 2 and rows[clip_id]["status"] == "ok"
-    assert rows[clip_id]["source"].endswith("cine.dcm")
+    inline("analyze", demo_path(), "-o", out)
+    assert by_name(out)[demo_path().name]["file"] == rows[clip_id]["file"]
 
 
 def test_a_zip_archive_is_analysed_in_place(demo, tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(files.write_dicom(tmp_path / "a", demo.frames), "visit/IM0")
     (tmp_path / "list.csv").write_text("folder,study\nexport.zip/visit,V1\n")
-    command("analyze", "-o", tmp_path / "out", "--manifest", tmp_path / "list.csv", "--dicom-sr")
+    inline("analyze", "-o", tmp_path / "out", "--manifest", tmp_path / "list.csv", "--dicom-sr")
     assert by_name(tmp_path / "out")["IM0"]["status"] == "ok"
     assert table(tmp_path / "out" / "studies.csv")[0]["study"] == "V1"
     assert len(list((tmp_path / "out" / "dicom-sr").glob("*.dcm"))) == 1
@@ -186,7 +255,7 @@ def test_a_copy_of_a_recording_is_not_the_second_plane(demo, tmp_path):
     files.write_video(tmp_path / "four.mp4", demo.frames)
     files.write_dicom(tmp_path / "two", demo.frames)
     (tmp_path / "list.csv").write_text("file,study,view\nfour.mp4,S,A4C\ntwo,S,A2C\n")
-    command("analyze", "-o", tmp_path / "out", "--manifest", tmp_path / "list.csv")
+    inline("analyze", "-o", tmp_path / "out", "--manifest", tmp_path / "list.csv")
     (row,) = table(tmp_path / "out" / "studies.csv")
     assert (row["status"], row["method"]) == ("review", "single-plane A4C")
 
@@ -195,10 +264,10 @@ def test_a_listed_folder_that_arrives_later_takes_its_rows_place(demo, tmp_path)
     files.write_dicom(tmp_path / "in" / "one" / "a", demo.frames[:1])
     (tmp_path / "list.csv").write_text("file,study,arm\nin/one,V1,x\nin/two,V2,y\n")
     words = ("analyze", tmp_path / "in", "-o", tmp_path / "out")
-    command(*words, "--manifest", tmp_path / "list.csv", status=1)
+    inline(*words, "--manifest", tmp_path / "list.csv", status=1)
     assert by_name(tmp_path / "out")["two"]["status"] == "failed"
     files.write_dicom(tmp_path / "in" / "two" / "b", demo.frames)
-    command(*words)
+    inline(*words)
     assert list(by_name(tmp_path / "out")) == ["a", "b"]
     rows = table(tmp_path / "out" / "studies.csv")
     assert [(row["study"], row["arm"], row["status"]) for row in rows] == [

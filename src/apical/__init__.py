@@ -11,16 +11,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from apical.assess.study import Study
     from apical.cine.read import read
+    from apical.core.body import Body
     from apical.core.clip import Clip
-    from apical.core.errors import ApicalError
+    from apical.core.errors import ApicalError, RefusedError, UnwrittenError
+    from apical.core.findings import Finding
     from apical.core.measurement import Beat, Measurement
     from apical.core.segmentation import Segmentation
     from apical.core.valve import Valve
     from apical.observe.valve.rnmf import rnmf
     from apical.observe.valve.segment import paper_method, segment_valve
     from apical.observe.ventricle.segment import segment
+    from apical.results.results import Results
     from apical.run.analysis import Analysis
     from apical.run.analyze import analyze
+    from apical.run.opening import open_results
     from apical.run.study import analyze_study
 
 # ONNX Runtime reports to its maker over the network, unless it is told not to before it is loaded.
@@ -31,13 +35,19 @@ __all__ = [
     "Analysis",
     "ApicalError",
     "Beat",
+    "Body",
     "Clip",
+    "Finding",
     "Measurement",
+    "RefusedError",
+    "Results",
     "Segmentation",
     "Study",
+    "UnwrittenError",
     "Valve",
     "analyze",
     "analyze_study",
+    "open_results",
     "paper_method",
     "read",
     "rnmf",
@@ -48,6 +58,12 @@ _HOMES = {
     "Analysis": "run.analysis",
     "ApicalError": "core.errors",
     "Beat": "core.measurement",
+    "Body": "core.body",
+    "Finding": "core.findings",
+    "RefusedError": "core.errors",
+    "Results": "results.results",
+    "UnwrittenError": "core.errors",
+    "open_results": "run.opening",
     "Clip": "core.clip",
     "Measurement": "core.measurement",
     "Segmentation": "core.segmentation",

@@ -1,10 +1,12 @@
 """A person's actions on a clip, each checked and turned into new corrections."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from apical.assess.assessment import Assessment
 from apical.assess.clip import assess
 from apical.assess.tracing import fits
 from apical.core.arrays import Array
@@ -12,7 +14,7 @@ from apical.core.corrections import Corrections, KnownDistance
 from apical.core.errors import ApicalError
 from apical.core.measurement import Span, Tracing
 from apical.core.observation import Observation
-from apical.core.settings import View
+from apical.core.views import View
 from apical.measure.curves import size_curve
 from apical.measure.disks import fit_disks
 from apical.measure.outline import crosses_itself
@@ -24,13 +26,14 @@ LEFT_OUT = "left out in review"
 class Editor:
     """Each method returns the corrections after one action, or raises why that is impossible."""
 
-    def __init__(self, seen: Observation, corrections: Corrections) -> None:
-        self._seen, self._now = seen, corrections
+    def __init__(self, seen: Observation, corrections: Corrections, shown: Assessment) -> None:
+        self._seen, self._now, self._shown = seen, corrections, shown
 
     def accept(self) -> Corrections:
         """Vouch for the clip as it is shown, with each kept beat's ED and ES outlines."""
-        tracing, undecided = self._tracing(), replace(self._now, decision=None)
-        shown = assess(self._seen, undecided)
+        tracing, shown = self._tracing(), self._shown
+        if self._now.decision:
+            shown = assess(self._seen, replace(self._now, decision=None), shown.naming)
         if shown.status == "refused":
             remedy = "overrule that first" if shown.can_overrule else "put that right first"
             raise ApicalError(f"the clip has no numbers to accept ({shown.reason}); {remedy}")
@@ -49,27 +52,34 @@ class Editor:
 
     def overrule(self) -> Corrections:
         """Ask for the numbers of a clip that was refused."""
-        shown = assess(self._seen, self._now)
+        shown = self._shown
         if not shown.can_overrule:
             cause = shown.reason if shown.status == "refused" else "the clip is not refused"
             raise ApicalError(f"that cannot be overruled: {cause}")
         return replace(self._now, overruled=True)
 
-    def count(self, counts: bool | None) -> Corrections:
-        """Say whether the clip counts towards its study; None leaves that to the usual rule."""
-        return replace(self._now, counts=counts)
+    def count(self, counts: bool | None, files: Sequence[int] = ()) -> Corrections:
+        """Say whether the clip counts towards its study; None leaves that to the usual rule.
+
+        Where copies of it lie in several studies, `files` are its numbers in the one that is meant.
+        """
+        if not files:
+            return replace(self._now, counts=counts, counts_by_file={})
+        by_file = {**self._now.counts_by_file, **dict.fromkeys(files, counts)}
+        return replace(self._now, counts_by_file=by_file)
 
     def set_view(self, view: View) -> Corrections:
         """Name the view."""
         return replace(self._now, view=view)
 
-    def set_scale(self, scale: KnownDistance) -> Corrections:
+    def set_scale(self, points: Array, distance_mm: float) -> Corrections:
         """Set the scale from two points and their true distance."""
-        if len(scale.points) != 2 or np.ptp(scale.points, axis=0).max() < 2:
+        if len(points) != 2 or np.ptp(points, axis=0).max() < 2:
             raise ApicalError("the scale needs two points that lie apart")
-        if not 0 < scale.distance_mm < 1000:
-            raise ApicalError("the distance must lie between 0 and 100 cm")
-        return replace(self._now, scale=scale)
+        try:
+            return replace(self._now, scale=KnownDistance(points, distance_mm))
+        except ValueError as error:
+            raise ApicalError(str(error)) from None
 
     def redraw(self, frame: int, points: Array, bounds: Array) -> Corrections:
         """Replace one frame's outline. `bounds` is the picture's first and last (row, column)."""
@@ -130,7 +140,7 @@ class Editor:
                 "this analysis cannot use the clip's corrected outlines, and would overwrite them; "
                 "analyse it again as before, or reset the clip"
             )
-        tracing = assess(self._seen, self._now).tracing
+        tracing = self._shown.tracing
         if tracing is None:
             raise ApicalError("the clip has not been outlined")
         return tracing

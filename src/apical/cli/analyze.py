@@ -1,20 +1,20 @@
 """`apical analyze` and `apical demo`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
 from apical.cli.options import Device, Model
-from apical.cli.progress import progress_bar
+from apical.cli.progress import progress_bar, say
 from apical.core.errors import ApicalError
 from apical.core.headline import headline
-from apical.core.settings import MEASURED, Settings, view_named
-from apical.run.options import Options
+from apical.core.settings import MEASURED
+from apical.core.views import view_named
 
 if TYPE_CHECKING:
     from apical.run.batch import Summary
+    from apical.run.options import Options
 
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 
@@ -27,7 +27,12 @@ def analyze(
             help="Files, folders, zip archives or a DICOMDIR.", metavar="INPUT...", readable=False
         ),
     ] = None,
-    view: Annotated[str | None, Option(help="A4C or A2C, in place of the model's choice.")] = None,
+    view: Annotated[
+        str | None, Option(help="A4C, A2C or A3C, in place of the model's choice.")
+    ] = None,
+    mirrored: Annotated[
+        bool | None, Option(help="Whether this laboratory shows the left ventricle on the left.")
+    ] = None,
     spacing: Annotated[
         str | None, Option(help="Millimetres a pixel, or ROWxCOLUMN, for files with no scale.")
     ] = None,
@@ -43,15 +48,25 @@ def analyze(
         Option(help="folder makes one study of each folder's clips."),
     ] = None,
     frames: Annotated[
-        bool, Option("--frames", help="Read each folder's numbered pictures as one clip.")
-    ] = False,
+        bool | None,
+        Option(
+            help="Read a folder of numbered pictures, or of one-frame DICOM files, as one clip."
+        ),
+    ] = None,
     unsupervised: Annotated[
-        bool, Option("--unsupervised", help="Use robust NMF alone, and no trained model.")
+        bool | None, Option(help="Use robust NMF alone, and no trained model.")
+    ] = None,
+    forget_settings: Annotated[
+        bool,
+        Option(
+            "--forget-settings",
+            help="Forget the model, and the view, scale and other settings given for these inputs.",
+        ),
     ] = False,
-    video: Annotated[bool, Option("--video", help="Also write an MP4 with the overlays.")] = False,
+    video: Annotated[bool | None, Option(help="Also write an MP4 with the overlays.")] = None,
     decomposition: Annotated[
-        bool, Option("--decomposition", help="Also write an MP4 of myocardium, valve and noise.")
-    ] = False,
+        bool | None, Option(help="Also write an MP4 of myocardium, valve and noise.")
+    ] = None,
     dicom_sr: Annotated[
         bool | None, Option(help="Also write DICOM reports, with the patient's identity.")
     ] = None,
@@ -66,11 +81,14 @@ def analyze(
 ) -> None:
     """Measure every apical cine in some files and folders. Run it again to resume.
 
-    The output folder remembers --manifest, --study-by and --dicom-sr until told otherwise.
+    The output folder remembers settings and outputs, but not --identify, until told otherwise.
     """
     from importlib.util import find_spec
 
+    from apical.results.files import Given
+    from apical.results.ledger import Choices
     from apical.run.manifest import parse_spacing
+    from apical.run.options import Options
 
     if not inputs and not manifest:
         raise BadParameter("give a file or a folder to analyse")
@@ -85,16 +103,22 @@ def analyze(
     except ApicalError as error:
         raise BadParameter(str(error), param_hint="--spacing") from None
     named = None if view is None else view_named(view)
+    choices = Choices(
+        study_by_folder=None if study_by is None else study_by == "folder",
+        numbered_frames=frames,
+        model=str(model.resolve()) if model else None,
+        identify=identify,
+        dicom_sr=dicom_sr,
+        video=video,
+        decomposition=decomposition,
+    )
     options = Options(
-        Settings(named, spacing_mm, fps, unsupervised, video, decomposition),
-        model=model,
-        device=device,
+        Given(named, spacing_mm, fps, mirrored, unsupervised),
+        choices,
+        forget_settings=forget_settings,
         manifest=manifest,
         forget_manifest=no_manifest,
-        study_by_folder=study_by and study_by == "folder",
-        identify=identify,
-        numbered_frames=frames,
-        dicom_sr=dicom_sr,
+        device=device,
         workers=workers,
         scheduler=scheduler,
         timeout_s=timeout,
@@ -105,6 +129,7 @@ def analyze(
 def demo(out: Out = Path("apical-demo")) -> None:
     """Analyse the real four-chamber cine that pydicom ships."""
     from apical.cine.demo import demo_path
+    from apical.run.options import Options
 
     _run([demo_path()], out, Options())
     print(f"Open {out / 'index.html'}, or review it with: apical view {out}")
@@ -116,11 +141,8 @@ def _run(inputs: list[Path], out: Path, options: Options) -> None:
     with progress_bar() as progress:
         summary = analyze_files(inputs, out, options, progress)
     _print(summary)
-    if summary.unwritten:
-        remedy = "put that right and run the same command again"
-        print(f"apical: {summary.unwritten}; {remedy}", file=sys.stderr)
     measured = any(summary.counts[status] for status in MEASURED)
-    if summary.counts["failed"] or summary.unwritten or not measured:
+    if summary.counts["failed"] or summary.faults or not measured:
         raise Exit(1)
 
 
@@ -129,7 +151,7 @@ def _print(summary: Summary) -> None:
     for row in summary.rows:
         parts = (row.get("view"), headline(row), row["reason"], row.get("notes"))
         print(f"file {row['file']}, {row['status']}: {'; '.join(str(p) for p in parts if p)}")
-    for remark in summary.remarks:
-        print(f"apical: {remark}", file=sys.stderr)
+    for remark in (*summary.remarks, *summary.faults):
+        say(remark)
     counts = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
     print(f"{counts or 'No files'}; {summary.analysed:,} analysed in this run. See clips.csv.")

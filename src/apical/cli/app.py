@@ -7,6 +7,7 @@ import typer
 from apical import __version__
 from apical.cli.analyze import analyze, demo
 from apical.cli.evaluate import evaluate
+from apical.cli.share import share
 from apical.cli.train import train, train_views
 from apical.cli.view import view
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, analyze, view, train, train_views, evaluate):
+for command in (demo, analyze, view, share, train, train_views, evaluate):
     app.command()(command)
 
 

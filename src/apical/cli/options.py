@@ -9,6 +9,7 @@ Model = Annotated[
     Path | None, Option(help="A folder that `apical train` wrote. [default: the bundled model]")
 ]
 Device = Annotated[Literal["cpu", "cuda"], Option(help="cuda needs onnxruntime-gpu.")]
+Results = Annotated[Path, Argument(help="A folder that `apical analyze` or `apical share` wrote.")]
 Dataset = Annotated[
     Path,
     Argument(help="CAMUS, EchoNet-Dynamic, a folder of labelled clips, or reviewed results."),

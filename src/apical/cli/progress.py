@@ -29,6 +29,11 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
+def say(remark: str) -> None:
+    """Tell the user something beside the command's own output."""
+    print(f"apical: {remark}", file=sys.stderr)
+
+
 class _Log:
     def __init__(self) -> None:
         self._since, self._done, self._total = time.monotonic(), 0, 0

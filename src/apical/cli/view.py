@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from apical.cli.options import Results
+from apical.cli.progress import progress_bar, say
 
 
 def view(
-    out: Annotated[Path, Argument(help="A folder that `apical analyze` wrote.")],
+    out: Results,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page at once.")] = True,
     reader: Annotated[str | None, Option(help="The name to record with each change.")] = None,
@@ -19,7 +22,11 @@ def view(
     """Review and correct results in the browser, on this machine only."""
     import threading
     import webbrowser
+    from functools import partial
 
+    from apical.observe.ventricle.card import read_card
+    from apical.run.opening import open_results
+    from apical.run.outlining import outline_in_full
     from apical.web.viewer.server import serve
 
     def ready(url: str) -> None:
@@ -27,4 +34,9 @@ def view(
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    serve(out, port, ready, reader=(reader or "").strip() or None, model=model)
+    if model:
+        read_card(model)
+    with progress_bar() as progress:
+        results = open_results(out, say=say, progress=progress)
+    outline = partial(outline_in_full, results, model=model and model.resolve())
+    serve(results, port, ready, reader=(reader or "").strip() or None, outline=outline)

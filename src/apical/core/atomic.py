@@ -1,11 +1,14 @@
 """Write a file so that it is either whole or not there."""
 
+import errno
 import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from apical.core.errors import ApicalError
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -32,3 +35,25 @@ def write_bytes(path: Path, data: bytes) -> None:
 def write_json(path: Path, value: object) -> None:
     """Replace a JSON file in one step. NaN is an error: an unknown number is None."""
     write_bytes(path, json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+
+@contextmanager
+def locked(path: Path, busy: str, wait_s: float = 30) -> Iterator[None]:
+    """Hold a lock that other processes respect. `busy` is the error if it stays taken.
+
+    A negative `wait_s` waits for as long as it takes.
+    """
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(path, poll_interval=0.005).acquire(timeout=wait_s)
+    except Timeout:
+        raise ApicalError(f"{busy}, or its drive cannot lock files") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        raise ApicalError(
+            "the output folder's drive cannot lock files; choose a folder on another drive"
+        ) from None
+    with held:
+        yield

@@ -1,6 +1,7 @@
 """The patient's sex and size, by which volumes are indexed and judged."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from numbers import Real
 
 from apical.core.errors import ApicalError
@@ -38,6 +39,16 @@ class Body:
             height = weight = None
         sex = (sex or "").strip().upper()
         return cls(sex[0] if sex in ("F", "M", "FEMALE", "MALE") else None, height, weight)
+
+    @classmethod
+    def agreed(cls, *witnesses: Iterable[object]) -> Body:
+        """Each part from the first set of records that states it, provided that they agree."""
+        sets, parts = [list(each) for each in witnesses], {}
+        for name in (field.name for field in fields(cls)):
+            stated = ({getattr(one, name) for one in each} - {None} for each in sets)
+            values = next(filter(None, stated), set())
+            parts[name] = values.pop() if len(values) == 1 else None
+        return cls.plausible(**parts)
 
 
 def _within(value: object, low: float, high: float) -> float | None:

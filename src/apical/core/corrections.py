@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from apical.core.arrays import Array
 from apical.core.measurement import Span
-from apical.core.settings import View
+from apical.core.views import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,13 @@ class KnownDistance:
 
     points: Array
     distance_mm: float
+
+    def __post_init__(self) -> None:
+        check_points(self.points)
+        if len(self.points) != 2 or not np.ptp(self.points, axis=0).any():
+            raise ValueError("the scale needs two points that lie apart")
+        if not 0 < self.distance_mm < 1000:
+            raise ValueError("the distance must lie between 0 and 100 cm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,8 @@ class Corrections:
     """The person wants numbers for a clip that was refused."""
     counts: bool | None = None
     """Whether the clip counts towards its study."""
+    counts_by_file: Mapping[int, bool | None] = field(default_factory=dict)
+    """The same by the number of a file, for a clip whose copies lie in several studies."""
     view: View | None = None
     scale: KnownDistance | None = None
     beats: tuple[Span, ...] | None = None
@@ -38,3 +49,13 @@ class Corrections:
     vouched: Mapping[int, Array] = field(default_factory=dict)
     """The automatic outlines at ED and ES as they were accepted, so that no new analysis moves
     them."""
+
+    def __post_init__(self) -> None:
+        for points in (*self.outlines.values(), *self.vouched.values()):
+            check_points(points)
+
+
+def check_points(points: Array) -> None:
+    """Raise `ValueError` unless an array is (point, 2), and within any picture's reach."""
+    if points.ndim != 2 or points.shape[1] != 2 or not (np.abs(points) < 1e5).all():
+        raise ValueError("expected points as pairs of numbers")

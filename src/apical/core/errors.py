@@ -20,6 +20,10 @@ class UnwrittenError(ApicalError):
     """Some outputs could not be written. Nothing is lost, and a later try catches them up."""
 
 
+class StaleError(ApicalError):
+    """A clip has changed since it was shown."""
+
+
 class LaterReleaseError(ApicalError):
     """A stored file in a format that is newer than this release, and must be left alone."""
 

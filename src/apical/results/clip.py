@@ -1,22 +1,20 @@
 """A stored clip as it now stands: its result, with a person's corrections applied."""
 
-from collections.abc import Callable
+import hashlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock
-
+from apical import __version__
 from apical.assess.assessment import Assessment
 from apical.assess.clip import assess
-from apical.core.errors import ApicalError
+from apical.assess.views import Naming
 from apical.results import layout
-from apical.results.corrections import Log, read_log, write_log
+from apical.results.corrections import Log, read_log
 from apical.results.result import Result, read_result
 
-
-class StaleError(ApicalError):
-    """The clip has changed since it was shown."""
+_assess = lru_cache(16)(assess)
+"""Observations and corrections never change, so each pair of them is assessed once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,43 +25,47 @@ class StoredClip:
     log: Log
     stamp: str
     """The `folder_stamp` from before it was read."""
+    naming: Naming | None = None
+    """Its view as its exam names it, where the clip alone would be named otherwise."""
 
-    @cached_property
+    @property
     def assessment(self) -> Assessment:
         """The clip's assessment with its corrections."""
-        return assess(self.result.observation, self.log.corrections)
+        corrections = self.log.corrections if self.log.revision else None
+        return _assess(self.result.observation, corrections, self.naming)
 
-    @cached_property
+    @property
     def automatic(self) -> Assessment:
         """The clip's assessment without them."""
-        return assess(self.result.observation) if self.log.revision else self.assessment
+        naming = None if self.log.corrections.view else self.naming
+        return _assess(self.result.observation, None, naming)
 
 
 def open_clip(folder: Path) -> StoredClip:
-    """The clip in a folder."""
-    stamp = layout.folder_stamp(folder)
+    """The clip in a folder, apart from any exam."""
+    stamp = folder_stamp(folder)
     return StoredClip(read_result(folder), read_log(folder), stamp)
 
 
-def corrections_lock(out: Path) -> FileLock:
-    """Held while a clip's corrections are saved, and while its result is replaced."""
-    return FileLock(out / ".corrections.lock")
+def folder_stamp(folder: Path) -> str:
+    """A hash of a clip's result and corrections, and of the rules; empty if it has neither file.
 
-
-def change_clip(folder: Path, shown: str | None, change: Callable[[StoredClip], Log]) -> StoredClip:
-    """Save the log that `change` gives, unless the clip's stamp is no longer the one `shown`.
-
-    So nobody decides on outlines that another tab or a new analysis has since replaced. Where
-    `change` gives the clip's own log back, nothing is saved.
+    It is of their content, so that a folder that was copied need not be assessed again.
     """
-    with corrections_lock(folder.parent):
-        clip = open_clip(folder)
-        if shown is not None and clip.stamp != shown:
-            raise StaleError(
-                "this clip was changed in another tab or analysed again; your change was not saved"
-            )
-        log = change(clip)
-        if log is clip.log:
-            return clip
-        write_log(folder, log)
-        return StoredClip(clip.result, log, layout.folder_stamp(folder))
+    digests = [_digest(folder / name) for name in (layout.RESULT, layout.CORRECTIONS)]
+    return layout.opaque_id(__version__, layout.ASSESSMENT_VERSION, digests) * any(digests)
+
+
+def _digest(path: Path) -> str | None:
+    try:
+        found = path.stat()
+        return _digest_while(str(path), found.st_mtime_ns, found.st_size, found.st_ino)
+    except FileNotFoundError:
+        return None
+    except OSError:
+        return "unreadable"
+
+
+@lru_cache(2**16)
+def _digest_while(path: str, *_unchanged: int) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

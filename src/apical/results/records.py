@@ -5,9 +5,9 @@ from typing import Any
 from apical.assess.assessment import Assessment
 from apical.assess.contribution import contribution, uncertainty
 from apical.core.measurement import Span
-from apical.measure.walls import segment_names
 from apical.results.clip import StoredClip
-from apical.results.entries import Record
+from apical.results.ledger import Record
+from apical.results.stored import as_json, as_raw
 
 
 def record_of(clip: StoredClip) -> Record:
@@ -24,29 +24,36 @@ def record_of(clip: StoredClip) -> Record:
     beats = []
     if now.reported:
         row |= _marked(_values(now), _values(clip.automatic)) | {"confidence": now.confidence}
-        if now.guessed and now.view:
-            names = zip(segment_names(now.view), now.guessed, strict=True)
-            row["guessed_segments"] = ", ".join(name for name, guessed in names if guessed)
+        row["hinges"] = ", ".join(hinge_names(now))
+        if walls := now.wall_seen:
+            row["guessed_segments"] = ", ".join(name for name in walls if not walls[name])
         beats = [
             _marked(beat.as_dict(), _automatic_beat(clip, span))
             for beat, span in zip(
                 now.reported.beats, now.tracing.spans if now.tracing else (), strict=True
             )
         ]
-    gives = contribution(clip.result.clip_id, seen, corrections, now)
+    gives = None if clip.naming else contribution(clip.result.clip_id, seen, corrections, now)
     last = clip.log.undoable
     return Record(
         now.status,
         now.reason,
-        row,
-        beats,
-        gives.as_json() if gives else None,
-        stored=True,
-        uncertainty=uncertainty(now, corrections),
-        stamp=clip.stamp,
-        acted_at=last.at if last else None,
-        acted_by=last.reader if last else None,
+        clip.stamp,
+        as_json(row),
+        as_raw(beats),
+        as_raw(gives),
+        as_json(now.naming),
+        dict(corrections.counts_by_file),
+        float(uncertainty(now, corrections)),
+        last.at if last else None,
+        last.reader if last else None,
     )
+
+
+def hinge_names(assessment: Assessment) -> list[str]:
+    """The true names of the hinges that the tables' columns call septal and lateral."""
+    tracing = assessment.tracing
+    return [tracing.walls[end] for end in tracing.hinges] if tracing else []
 
 
 def _values(assessment: Assessment) -> dict[str, Any]:

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 import pebble
 
 from apical.core.errors import ApicalError
-from apical.results.entries import Record
-from apical.run.job import Job, run_job
+from apical.run.job import Job, Outcome, run_job
 from apical.run.workers import Workers, start_pool
 
 _per_thread = threading.local()
@@ -56,7 +55,7 @@ class _Unnamed:
         self.job = job
 
 
-def _run_apart(unnamed: _Unnamed, timeout_s: float) -> Record:
+def _run_apart(unnamed: _Unnamed, timeout_s: float) -> Outcome:
     """Run a job in this Dask thread's child process, so that a crash never takes the worker."""
     job = unnamed.job
     if not job.out.is_dir():
@@ -75,12 +74,12 @@ def _run_apart(unnamed: _Unnamed, timeout_s: float) -> Record:
         raise type(error)(error.errno, error.strerror) from None
 
 
-def _in_child(job: Job, timeout_s: float) -> Record:
+def _in_child(job: Job, timeout_s: float) -> Outcome:
     pool = vars(_per_thread).pop("pool", None) or start_pool(1, 1)
     try:
-        record: Record = pool.schedule(run_job, [job], timeout=timeout_s).result()
+        outcome: Outcome = pool.schedule(run_job, [job], timeout=timeout_s).result()
     except BaseException:
         pool.stop()
         raise
     _per_thread.pool = pool
-    return record
+    return outcome

@@ -1,24 +1,23 @@
-"""A run's choices, and those that an output folder remembers from earlier runs."""
+"""What a run is told."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from apical.core.settings import Settings
+from apical.results.files import Given
+from apical.results.ledger import Choices
 
 
 @dataclass(frozen=True)
 class Options:
-    """A run's choices beyond each clip's settings. None keeps what the output folder remembers."""
+    """What `given` and `choices` leave open stays as the output folder remembers it."""
 
-    settings: Settings = field(default_factory=Settings)
-    model: Path | None = None
-    device: str = "cpu"
+    given: Given = field(default_factory=Given)
+    choices: Choices = field(default_factory=Choices)
+    forget_settings: bool = False
+    """Start from no `given` and the bundled model, and not from an earlier run's."""
     manifest: Path | None = None
     forget_manifest: bool = False
-    study_by_folder: bool | None = None
-    numbered_frames: bool = False
-    dicom_sr: bool | None = None
-    identify: bool = False
+    device: str = "cpu"
     workers: int | None = None
     scheduler: str | None = None
     timeout_s: float = 900.0

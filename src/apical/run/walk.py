@@ -7,33 +7,33 @@ from contextlib import suppress
 from pathlib import Path
 
 from apical.cine.dicomdir import is_dicomdir, listed_files
-from apical.cine.sources import is_archive, is_folder, is_picture, names_in, read_head
+from apical.cine.sources import is_archive, is_folder, names_in, read_head
 from apical.core.atomic import PARTIAL_PREFIX
 from apical.core.errors import ApicalError
 from apical.results import layout
 
-_OUTPUT_MARKS = (layout.LEDGER, ".run.lock")
+_OUTPUT_MARKS = (layout.LEDGER, layout.RUN_LOCK)
 _OUTPUT_NAMES = (
-    layout.CLIPS,
-    layout.BEATS,
-    layout.STUDIES,
-    layout.INDEX,
-    layout.STRUCTURED_REPORTS,
+    *(layout.CLIPS, layout.BEATS, layout.STUDIES, layout.INDEX, layout.STRUCTURED_REPORTS),
+    *(layout.PRIVATE, layout.CACHE),
 )
 _OUTPUT_PATTERN = re.compile(
-    rf"(clip|study)-[0-9a-f]{{{layout.ID_LENGTH}}}\b|{re.escape(layout.LEDGER)}|\.ledger|\..*\.lock$"
-    rf"|{re.escape(PARTIAL_PREFIX)}"
+    rf"(clip|study)-[0-9a-f]{{{layout.ID_LENGTH}}}\b|\.?ledger\b|\..*\.lock$"
+    rf"|{re.escape(PARTIAL_PREFIX)}|{re.escape(layout.WHOLE_PREFIX)}"
 )
 _REPORT_NAMES = re.compile(r"study-|studies$|agreement")
 _REPORT_SUFFIXES = (".html", ".json", ".csv", ".png", ".svg")
 
 
-def walk(inputs: Iterable[Path], *, numbered_frames: bool) -> Iterator[Path]:
+def walk(
+    inputs: Iterable[Path], *, numbered_frames: bool, parts: set[str] | None = None
+) -> Iterator[Path]:
     """Absolute paths. Each folder is entered once, however links loop, and results are passed over.
 
     A zip archive is entered like a folder, and a DICOMDIR among the inputs stands for the files
     that it lists. Any of the three is itself given where it cannot be read, so that it gets a row
-    with the reason. So is a folder whose pictures are one clip's frames.
+    with the reason. A file that is only a part of a clip gives that clip's path,
+    and is added to `parts`.
     """
     entered: set[object] = set()
     pending = [file for path in inputs for file in _listed(absolute(path))][::-1]
@@ -48,7 +48,9 @@ def walk(inputs: Iterable[Path], *, numbered_frames: bool) -> Iterator[Path]:
             continue
         entered.add(identity)
         holds_output = any(mark in names for mark in _OUTPUT_MARKS)
-        folders = []
+        folders, clips = [], clip_parts(path, names, numbered_frames=numbered_frames)
+        if parts is not None:
+            parts.update(source_text(path / name) for name in clips)
         for name, folder in names.items():
             child = path / name
             if holds_output and _is_output(child, folder):
@@ -56,10 +58,19 @@ def walk(inputs: Iterable[Path], *, numbered_frames: bool) -> Iterator[Path]:
             if folder or _is_archive(child):
                 folders.append(child)
             else:
-                yield path if numbered_frames and is_picture(child) else child
+                yield clips.get(name, child)
         for child in sorted(folders, reverse=True):
             # Path.is_symlink raises where access is denied.
             (links if os.path.islink(child) else pending).append(child)  # noqa: PTH114
+
+
+def clip_parts(folder: Path, names: dict[str, bool], *, numbered_frames: bool) -> dict[str, Path]:
+    """For each of a folder's files that is only a part of a clip, the path of that clip."""
+    if not numbered_frames and not any(name.lower().endswith(".mhd") for name in names):
+        return {}
+    from apical.cine.parts import clips_in  # It imports NumPy.
+
+    return clips_in(folder, names, numbered_frames=numbered_frames)
 
 
 def absolute(path: Path) -> Path:
@@ -67,7 +78,7 @@ def absolute(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path.absolute()
 
 
-def source_text(path: Path) -> str:
+def source_text(path: Path | str) -> str:
     """A path as `clips.csv` gives it; bytes that are no text are escaped."""
     return os.fsencode(path).decode(errors="backslashreplace")
 

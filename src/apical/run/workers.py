@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import pebble
 
 from apical.core.errors import ApicalError
-from apical.results.entries import Record
-from apical.run.job import Job, run_job
+from apical.run.job import Job, Outcome, run_job
 
 _THREAD_VARIABLES = ("OPENCV_FOR_THREADS_NUM", "OMP_NUM_THREADS")
 
@@ -22,12 +21,12 @@ _THREAD_VARIABLES = ("OPENCV_FOR_THREADS_NUM", "OMP_NUM_THREADS")
 class Workers:
     """Somewhere to send jobs, and how many to keep in hand."""
 
-    submit: Callable[[Job], Future[Record]]
+    submit: Callable[[Job], Future[Outcome]]
     capacity: Callable[[], int]
 
-    def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Record]]:
-        """Each job as it ends, with its record."""
-        running: dict[Future[Record], Job] = {}
+    def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+        """Each job as it ends, with its outcome."""
+        running: dict[Future[Outcome], Job] = {}
         waiting = iter(jobs)
         while True:
             capacity = self.capacity()
@@ -80,7 +79,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _outcome(future: Future[Record]) -> Record:
+def _outcome(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
     except TimeoutError:
@@ -93,4 +92,4 @@ def _outcome(future: Future[Record]) -> Record:
         raise
     except Exception as error:
         reason = f"its analysis stopped on an unexpected {type(error).__name__}"
-    return Record("failed", reason, try_again=True)
+    return Outcome("failed", reason, final=False)

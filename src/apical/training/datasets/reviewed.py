@@ -9,13 +9,20 @@ from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.measure.outline import rasterise
 from apical.results.clip import StoredClip, open_clip
-from apical.results.layout import CINE, CORRECTIONS, LEDGER
+from apical.results.layout import CINE, CORRECTIONS, holds_results
+from apical.run.opening import open_results
 from apical.training.datasets.cases import Annotation, Case, LabelledClip
 
 
 def reviewed_cases(root: Path) -> list[Case]:
     """All are for training: results hold no patient's identity to split by."""
-    reviews = (open_clip(path.parent) for path in sorted(root.glob(f"clip-*/{CORRECTIONS}")))
+    if not holds_results(root):
+        return []
+    results = open_results(root)
+    corrected = (
+        each for each, _ in results.shown() if (root / f"clip-{each}" / CORRECTIONS).exists()
+    )
+    reviews = map(results.clip, sorted(corrected))
     cases = [
         Case(
             name,
@@ -28,7 +35,7 @@ def reviewed_cases(root: Path) -> list[Case]:
         for review in reviews
         if _frames(review) and (name := review.result.folder.name)
     ]
-    if not cases and (root / LEDGER).exists():
+    if not cases:
         raise ApicalError("no outline has been accepted or corrected yet; use `apical view` first")
     return cases
 

@@ -1,16 +1,15 @@
 """Agreement with a manifest's reference values: `agreement.csv`, and the plots beside it."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from apical.core.atomic import write_bytes
 from apical.measure.metrics.agreement import agreement
-from apical.measure.quantities import DEFINITIONS, Quantity
+from apical.measure.quantities import Quantity
 from apical.results import layout
+from apical.results.columns import QUANTITIES
 from apical.results.ledger import Ledger
-from apical.results.listing import Listing
-from apical.results.studies import REFERENCES
+from apical.results.results import Results
 from apical.web.report.tables import write_table
 
 COLUMNS = ("of", "pairs", "statistic", "value", "low", "high", "table", "quantity", "rows")
@@ -48,15 +47,15 @@ class Comparison:
         return [named | {"statistic": name, **estimate} for name, estimate in found.items()]
 
 
-def comparisons(listing: Listing) -> list[Comparison]:
+def comparisons(results: Results) -> list[Comparison]:
     """For studies and for single clips, each quantity that has references: all rows, then `ok`."""
-    studies = _with_references(listing.studies())
-    clips = (
-        _with_references(row for row in listing.files() if not row["duplicate"]) if studies else []
-    )
+    referenced = [file for file in results.grouping.files if file.said and file.said.references]
+    studies = list(results.study_table().rows) if referenced else []
+    cines = results.file_rows(file for file in referenced if not file.status)
+    clips = [row for row in cines if not row["duplicate"]]
     found = []
     for table, members in (("studies", studies), ("clips", clips)):
-        for quantity in DEFINITIONS:
+        for quantity in QUANTITIES.values():
             for rows in ("all", "ok"):
                 triples = [
                     (row[quantity.name], row[f"reference_{quantity.name}"], row["study_id"])
@@ -81,7 +80,9 @@ def write_agreement(ledger: Ledger, compared: list[Comparison]) -> None:
             [out / f"{each.plot}.{form}" for form in _FORMS],
             layout.opaque_id(each.triples),
         )
-        if ledger.remembered(each.plot) != digest or not all(path.exists() for path in paths):
+        if ledger.written.items.get(each.plot) != digest or not all(
+            path.exists() for path in paths
+        ):
             from apical.results.draw.agreement import Panel, agreement_figure  # Slow to import.
 
             ours, theirs, _ = zip(*each.triples, strict=True)
@@ -90,12 +91,8 @@ def write_agreement(ledger: Ledger, compared: list[Comparison]) -> None:
             paths[0].parent.mkdir(exist_ok=True)
             for path, content in zip(paths, agreement_figure([panel], _FORMS), strict=True):
                 write_bytes(path, content)
-            ledger.remember(**{each.plot: digest})
+            ledger.written.put(each.plot, digest)
     if compared:
         write_table(out / layout.AGREEMENT, COLUMNS, (r for c in compared for r in c.statistics()))
     else:
         (out / layout.AGREEMENT).unlink(missing_ok=True)
-
-
-def _with_references(rows: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    return [row for row in rows if any(row.get(name) is not None for name in REFERENCES)]

@@ -34,7 +34,7 @@ def charts(tracing: Tracing) -> list[Chart]:
     wanted = {
         "volume": (curves.main_curve(tracing), ["volume"]),
         "strain": (curves.strain_curve(tracing), ["strain"]),
-        "excursion": (curves.excursion_curves(tracing), ["septal", "lateral"]),
+        "excursion": (curves.excursion_curves(tracing), list(tracing.walls)),
         "opening": (curves.opening_curve(tracing), ["opening"]),
     }
     return [

@@ -1,30 +1,69 @@
-"""The files in a clip's folder that follow its corrections."""
+"""The files in a clip's folder that follow its corrections, or are made on request."""
 
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from apical.core.arrays import Array
+from apical.core.atomic import replacing
 from apical.measure.curves import frame_table
 from apical.results import layout
-from apical.results.clip import StoredClip, corrections_lock
+from apical.results.cine import CINE_FPS, write_mp4
+from apical.results.clip import StoredClip, folder_stamp
+from apical.results.draw.paint import overlay
+from apical.results.export import stored_scene
+from apical.results.ledger import Choices
+from apical.results.replacing import corrections_lock
 from apical.results.result import write_result
 from apical.web.report.pages import write_report
 from apical.web.report.tables import write_table
-from apical.web.report.upgrade import remake_pictures
+
+VIDEOS = (layout.VIDEO, layout.DECOMPOSITION)
 
 
-def write_clip_files(clip: StoredClip) -> None:
-    """Write `frames.csv` and the report. A clip that was refused and never reviewed has neither."""
-    result, now = clip.result, clip.assessment
-    remake_pictures(clip)
+def wanted_videos(choices: Choices, present: Collection[str]) -> set[str]:
+    """The videos that a folder with these files should have. They need no source and no model."""
+    asked = zip(VIDEOS, (choices.video, choices.decomposition), strict=True)
+    possible = layout.CINE in present and layout.OVERLAYS in present
+    return {name for name, on in asked if possible and (name in present if on is None else on)}
+
+
+def write_clip_files(clip: StoredClip, choices: Choices) -> None:
+    """Write `frames.csv`, the report and the videos. A clip that was always refused has none."""
+    result, now, folder = clip.result, clip.assessment, clip.result.folder
     if result.assessment_version != layout.ASSESSMENT_VERSION:
-        with corrections_lock(result.folder.parent):
-            if layout.folder_stamp(result.folder) == clip.stamp:
+        with corrections_lock(folder.parent):
+            if folder_stamp(folder) == clip.stamp:
                 write_result(result, clip.automatic)
     if now.tracing and now.reported:
         table = frame_table(now.tracing)
         rows = zip(*(column.tolist() for column in table.values()), strict=True)
         cells = (dict(zip(table, row, strict=True)) for row in rows)
-        write_table(result.folder / layout.FRAMES, list(table), cells)
+        write_table(folder / layout.FRAMES, list(table), cells)
     else:
-        (result.folder / layout.FRAMES).unlink(missing_ok=True)
+        (folder / layout.FRAMES).unlink(missing_ok=True)
     if now.tracing and (now.reported or clip.automatic.reported):
         write_report(clip)
     else:
-        (result.folder / layout.REPORT).unlink(missing_ok=True)
+        (folder / layout.REPORT).unlink(missing_ok=True)
+    present = {path.name for path in folder.iterdir()}
+    wanted = wanted_videos(choices, present)
+    for name in VIDEOS:
+        if name not in wanted:
+            (folder / name).unlink(missing_ok=True)
+        elif now.tracing and (name == layout.VIDEO or name not in present):
+            times_s = now.tracing.times_s
+            fps = CINE_FPS if times_s is None else np.clip(1 / np.diff(times_s).mean(), 1, 240)
+            with replacing(folder / name) as path:
+                write_mp4(path, _video_frames(clip, name), float(fps))
+
+
+def _video_frames(clip: StoredClip, name: str) -> Iterable[Array]:
+    now, scene = clip.assessment, stored_scene(clip.result)
+    assert now.tracing
+    outlines = now.tracing.outlines
+    if name == layout.VIDEO:
+        return (overlay(scene, at, outline, now.guessed) for at, outline in enumerate(outlines))
+    from apical.web.report.decomposition import decomposition_frames
+
+    return decomposition_frames(scene, len(outlines))

@@ -9,8 +9,9 @@ from typing import Any
 from markupsafe import Markup
 
 from apical.core.settings import MEASURED
-from apical.results.listing import Listing
-from apical.web.report.sheet import QUANTITIES, main_quantity, number
+from apical.results.columns import QUANTITIES
+from apical.results.results import Results
+from apical.web.report.sheet import main_quantity, number
 
 COLUMNS = [QUANTITIES[name] for name in ("edv_ml", "esv_ml", "strain_percent", "heart_rate_bpm")]
 """The values that follow EF in each row."""
@@ -19,7 +20,7 @@ _URGENCY = {"review": 0, "ok": 1}
 
 
 @dataclass
-class Group:
+class Section:
     """The files of one study, or those of none."""
 
     clips: list[dict[str, Any]] = field(default_factory=list)
@@ -32,24 +33,25 @@ class Group:
 class Overview:
     """Every file is in exactly one group."""
 
-    studies: list[tuple[dict[str, Any], Group]]
+    studies: list[tuple[dict[str, Any], Section]]
     """Each study's row and its files, the most doubtful first."""
-    ungrouped: Group
+    ungrouped: Section
     counts: Counter[str]
     """How many files have each status."""
     reasons: Counter[tuple[str, str]]
     """How many were not measured, by status and reason."""
 
 
-def overview(listing: Listing) -> Overview:
+def overview(results: Results) -> Overview:
     """Sort the files into their studies, in one pass."""
+    studies = (results.summary(group).row for group in results.grouping)
     ranked = sorted(
-        ((doubt_rank(study), _study_row(study)) for study in listing.studies() if study["listed"]),
+        ((doubt_rank(study), _study_row(study)) for study in studies if study["listed"]),
         key=lambda pair: pair[0],
     )
-    found = Overview([(row, Group()) for _, row in ranked], Group(), Counter(), Counter())
+    found = Overview([(row, Section()) for _, row in ranked], Section(), Counter(), Counter())
     groups = {row["study_id"]: group for row, group in found.studies}
-    for row in listing.files():
+    for row in results.file_rows():
         group, status = groups.get(row["study_id"], found.ungrouped), row["status"]
         found.counts[status] += 1
         if status not in MEASURED:
@@ -61,7 +63,7 @@ def overview(listing: Listing) -> Overview:
         else:
             group.others[status, row["reason"]].append(_linked_number(row))
     for study, group in found.studies:
-        used, corrected = study["clips_used"].split(), list[str]()
+        used, corrected = f"{study['clips_used']} {study['a3c_clips_used']}".split(), list[str]()
         for clip in group.clips:
             clip["used"] = clip["clip_id"] in used
             corrected += clip["corrected"] if clip["used"] else []
@@ -97,7 +99,7 @@ def _linked_number(row: Mapping[str, Any]) -> str:
 
 
 def _study_row(study: Mapping[str, Any]) -> dict[str, Any]:
-    names = ("study_id", "status", "reason", "method", "stage", "clips_used")
+    names = ("study_id", "status", "reason", "method", "stage", "clips_used", "a3c_clips_used")
     values = ("ef_percent", "ef_low_percent", "ef_high_percent", *(each.name for each in COLUMNS))
     return {name: study[name] for name in (*names, *values)}
 
@@ -111,7 +113,9 @@ def _clip_row(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _cells(row: Mapping[str, Any], corrected: list[str]) -> Markup:
     """A row's values as table cells. A template takes several times as long over so many."""
-    main = main_quantity(row)
+    main = QUANTITIES[
+        "ef_percent" if row.get("ef_annulus_percent") is None else main_quantity(row).name
+    ]
     ef, *others = (
         number(row.get(each.name), each.decimals) + "*" * (each.name in corrected)
         for each in (main, *COLUMNS)

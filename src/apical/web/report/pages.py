@@ -15,11 +15,13 @@ from platformdirs import user_cache_path
 from apical import __version__
 from apical.core.atomic import replacing, write_bytes
 from apical.core.errors import ApicalError
+from apical.core.views import VIEWS
 from apical.measure.metrics.agreement import agreement
-from apical.measure.quantities import CLIP_QUANTITIES, STUDY_QUANTITIES
+from apical.measure.quantities import CLIP_QUANTITIES
 from apical.results import layout
-from apical.results.clip import StoredClip, open_clip
-from apical.results.listing import Listing
+from apical.results.clip import StoredClip
+from apical.results.columns import QUANTITIES, STUDY_VALUES
+from apical.results.results import Results
 from apical.web.report import overview, sheet
 from apical.web.report.agreement import Comparison
 from apical.web.report.sheet import Sheet
@@ -47,23 +49,23 @@ def write_report(clip: StoredClip) -> None:
     write_bytes(clip.result.folder / layout.REPORT, page.encode())
 
 
-def write_study_report(out: Path, study: dict[str, Any]) -> None:
+def write_study_report(results: Results, study: dict[str, Any]) -> None:
     """Write a study's report from its summary, with the least doubtful clip of each view."""
     views: dict[str, Sheet | str] = {}
-    for view in ("A4C", "A2C"):
+    for view in VIEWS:
         clip_id = study[f"{view.lower()}_clip_id"]
         try:
             if clip_id:
-                views[view] = Sheet(open_clip(layout.clip_folder(out, clip_id)), brief=True)
+                views[view] = Sheet(results.clip(clip_id, study["study_id"]), brief=True)
         except ApicalError as error:
             views[view] = str(error)
     page = templates().get_template("study.html").render(study=study, views=views)
-    path = layout.study_report(out, study["study_id"])
+    path = layout.study_report(results.folder, study["study_id"])
     path.parent.mkdir(exist_ok=True)
     write_bytes(path, page.encode())
 
 
-def write_index(listing: Listing, compared: Sequence[Comparison]) -> None:
+def write_index(results: Results, compared: Sequence[Comparison]) -> None:
     """Write `index.html`. The agreement's bootstrapped intervals are left to its table."""
     agreements = []
     for each in compared:
@@ -71,9 +73,9 @@ def write_index(listing: Listing, compared: Sequence[Comparison]) -> None:
         agreements.append((each, agreement(ours, theirs, intervals=False)))
     template = templates().get_template("index.html")
     page = template.generate(
-        found=overview.overview(listing), columns=overview.COLUMNS, agreements=agreements
+        found=overview.overview(results), columns=overview.COLUMNS, agreements=agreements
     )
-    with replacing(listing.out / layout.INDEX) as path, path.open("w", encoding="utf-8") as file:
+    with replacing(results.folder / layout.INDEX) as path, path.open("w", encoding="utf-8") as file:
         file.writelines(page)
 
 
@@ -100,10 +102,11 @@ def templates(*others: Path) -> jinja2.Environment:
         "known": sheet.known,
         "main_quantity": sheet.main_quantity,
         "clip_page": overview.clip_page,
-        "QUANTITIES": sheet.QUANTITIES,
+        "QUANTITIES": QUANTITIES,
         "SHORT_LABELS": sheet.SHORT_LABELS,
         "CLIP_QUANTITIES": CLIP_QUANTITIES,
-        "STUDY_QUANTITIES": STUDY_QUANTITIES,
+        "STUDY_VALUES": STUDY_VALUES,
+        "VIEWS": VIEWS,
         "VERSION": __version__,
     }
     return environment

@@ -1,6 +1,5 @@
 """What the player draws, as JSON values. Points are (x, y) on the cine; the browser only plots."""
 
-import json
 from itertools import groupby
 from typing import Any
 
@@ -11,10 +10,10 @@ from apical.core.arrays import Array
 from apical.core.measurement import Tracing
 from apical.measure.disks import fit_disks
 from apical.measure.walls import SEGMENTS, segment_of_points
-from apical.results import layout
 from apical.results.cine import CINE_FPS
 from apical.results.clip import StoredClip
 from apical.results.draw.scene import Stage
+from apical.results.export import stored_overlays
 from apical.web.report.charts import frame_positions
 
 
@@ -22,19 +21,13 @@ def fixed_part(clip: StoredClip, *, overlays: bool = True) -> dict[str, Any]:
     """What no correction changes. Without `overlays`, the ventricle is the only structure."""
     result, seen = clip.result, clip.result.observation
     outlines = () if seen.outlines is None else on_cine(result.stage, seen.outlines)
-    layers: dict[str, Any] = {}
-    if overlays:
-        try:
-            layers = json.loads((result.folder / layout.OVERLAYS).read_bytes())
-        except OSError, ValueError:
-            layers = {}  # A clip that was refused has none, and the ventricle needs none.
     return {
         "clip_id": result.clip_id,
         "width": result.stage.cols,
         "height": result.stage.rows,
         "cine_fps": CINE_FPS,
         "outlines": [_flat(points) for points in outlines],
-        "overlays": layers,
+        "overlays": stored_overlays(result) if overlays else {},
     }
 
 

@@ -1,21 +1,20 @@
 """What a page shows of one clip. The reports and the viewer draw it with the same templates."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from apical.measure.quantities import CLIP_QUANTITIES, DEFINITIONS, Quantity
-from apical.measure.walls import segment_names
+from apical.core.views import VIEWS
+from apical.measure.quantities import CLIP_QUANTITIES, Quantity
 from apical.results import layout
 from apical.results.clip import StoredClip
-from apical.results.records import record_of
+from apical.results.columns import QUANTITIES
+from apical.results.records import hinge_names, record_of
 from apical.web.report import charts
 from apical.web.report.payload import fixed_part, live_part
 from apical.web.report.stills import still_urls
-from apical.web.report.upgrade import remake_pictures
 
-QUANTITIES = {each.name: each for each in DEFINITIONS}
 SHORT_LABELS = {
     "heart_rate_bpm": "Rate",
     "ef_percent": "EF",
@@ -26,7 +25,7 @@ SHORT_LABELS = {
     "la_emptying_percent": "LA emptying",
 }
 """For narrow columns. Any other quantity goes by its full label."""
-_VIEW_NAMES = {"A4C": "Apical four-chamber", "A2C": "Apical two-chamber"}
+_MAIN = ("ef_percent", "ef_annulus_percent", "a3c_strain_percent", "strain_percent")
 _ALSO_BY_BEAT = ("ef_area_percent", "mapse_mm")
 
 
@@ -38,9 +37,8 @@ def number(value: float | None, decimals: int = 0) -> str:
 
 
 def main_quantity(values: Mapping[str, Any]) -> Quantity:
-    """EF by disks; or the EF from the annulus, where that is all that there is."""
-    stands_in = values.get("ef_percent") is None and values.get("ef_annulus_percent") is not None
-    return QUANTITIES["ef_annulus_percent" if stands_in else "ef_percent"]
+    """EF by disks; or where there is none, the EF from the annulus, or else strain."""
+    return QUANTITIES[next((name for name in _MAIN if values.get(name) is not None), _MAIN[0])]
 
 
 def known(quantities: Iterable[Quantity], *rows: Mapping[str, Any]) -> list[Quantity]:
@@ -72,7 +70,11 @@ class Sheet:
     def title(self) -> str:
         """The view in words, unless the clip is refused and so may show another."""
         view = self.clip.assessment.view if self.values or self.clip.log.corrections.view else None
-        return _VIEW_NAMES.get(view or "", "Cine")
+        return (
+            VIEWS[view].title.removeprefix("an ").removesuffix(" view").capitalize()
+            if view
+            else "Cine"
+        )
 
     @cached_property
     def values(self) -> dict[str, Any]:
@@ -98,10 +100,17 @@ class Sheet:
     @property
     def guessed(self) -> list[str] | None:
         """The wall segments that were guessed; None where that is unknown."""
-        now = self.clip.assessment
-        if now.guessed is None or now.view is None or not self.values:
-            return None
-        return [name for name, it in zip(segment_names(now.view), now.guessed, strict=True) if it]
+        walls = self.clip.assessment.wall_seen if self.values else None
+        return [name for name, seen in walls.items() if not seen] if walls else None
+
+    def labelled(self, quantities: Iterable[Quantity]) -> list[Quantity]:
+        """The quantities, with this view's names for the hinges in their labels."""
+        hinges = dict(zip(("Septal", "Lateral"), hinge_names(self.clip.assessment), strict=False))
+        return [
+            replace(each, label=f"{hinges[first].capitalize()} {rest}") if first in hinges else each
+            for each in quantities
+            for first, _, rest in [each.label.partition(" ")]
+        ]
 
     @property
     def beats(self) -> list[dict[str, Any]]:
@@ -143,8 +152,7 @@ class Sheet:
 
 
 def picture_bytes(clip: StoredClip, name: str) -> bytes:
-    """A picture in a clip's folder, made safe first if 0.1.0 wrote it; none if it is missing."""
-    remake_pictures(clip)
+    """A picture in a clip's folder; none if it is missing."""
     try:
         return (clip.result.folder / name).read_bytes()
     except FileNotFoundError:

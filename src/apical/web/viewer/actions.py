@@ -1,35 +1,29 @@
-"""Turn a request from the page into one step in a clip's history, and say what it did."""
+"""Turn a request from the page into an action, and say what a step did."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from apical.assess.edits import Editor
-from apical.core.arrays import Array
-from apical.core.corrections import Corrections, KnownDistance
+import numpy as np
+
+from apical.core.corrections import check_points
 from apical.core.errors import ApicalError
+from apical.results.actions import Action, action_of
 from apical.results.clip import StoredClip
-from apical.results.corrections import REDO, UNDO, Log, one_of, points_from, whole_number
-
-Request = Mapping[str, Any]
-_PHASES = {"ed_frame": "ED", "es_frame": "ES"}
+from apical.results.draw.scene import Stage
 
 
-def next_log(clip: StoredClip, request: Request, reader: str | None) -> Log:
-    """The clip's log after the request's `action`; the same log if that changes nothing."""
-    if request.get("action") == UNDO:
-        return clip.log.undone(reader)
-    if request.get("action") == REDO:
-        return clip.log.redone(reader)
-    log = clip.log.after(*corrected(clip, request), reader)
-    return log if log.steps[-1].before else clip.log
-
-
-def corrected(clip: StoredClip, request: Request) -> tuple[str, Corrections]:
-    """The action in words, and the corrections that it leads to."""
+def asked_action(request: Mapping[str, Any], stage: Stage) -> Action:
+    """The page gives points as (x, y) on the cine, and a distance in centimetres."""
+    fields = dict(request)
     try:
-        return _corrected(clip, request)
-    except ValueError, KeyError, TypeError, OverflowError:
+        if "points" in fields:
+            check_points(points := np.array(fields["points"], float))
+            fields["points"] = stage.unplace(points[:, ::-1])
+        if "distance_cm" in fields:
+            fields["distance_mm"] = 10 * float(fields["distance_cm"])
+    except ValueError, TypeError, OverflowError:
         raise ApicalError("the request is not in the expected form; reload the page") from None
+    return action_of(fields)
 
 
 def remarks(before: StoredClip, after: StoredClip) -> Iterator[str]:
@@ -48,51 +42,3 @@ def remarks(before: StoredClip, after: StoredClip) -> Iterator[str]:
 def _measured_frames(clip: StoredClip) -> set[int]:
     tracing = clip.assessment.tracing
     return {frame for span in (tracing.kept if tracing else ()) for frame in span.frames}
-
-
-def _corrected(clip: StoredClip, request: Request) -> tuple[str, Corrections]:
-    editor, stage = Editor(clip.result.observation, clip.log.corrections), clip.result.stage
-
-    def points() -> Array:
-        """The request's (x, y) on the cine, as (row, column) in the clip."""
-        return stage.unplace(points_from(request["points"])[:, ::-1])
-
-    def whole(name: str) -> int:
-        return whole_number(request[name])
-
-    plain: dict[str, Callable[[], Corrections]] = {
-        "accept": editor.accept,
-        "reject": editor.reject,
-        "overrule": editor.overrule,
-        "reset": editor.reset,
-        "reset_scale": editor.reset_scale,
-    }
-    match request["action"]:
-        case "count":
-            counts = one_of(request["counts"], True, False, None)
-            words = {True: "count it", False: "leave it out", None: "count it by the usual rule"}
-            return words[counts], editor.count(counts)
-        case "set_view":
-            view = one_of(request["view"], "A4C", "A2C")
-            return f"name the view {view}", editor.set_view(view)
-        case "set_scale":
-            scale = KnownDistance(points(), 10 * float(request["distance_cm"]))
-            return "set the scale", editor.set_scale(scale)
-        case "redraw":
-            bounds = stage.unplace(points_from([[0, 0], [stage.rows - 1, stage.cols - 1]]))
-            return f"redraw frame {whole('frame')}", editor.redraw(whole("frame"), points(), bounds)
-        case "reset_outline":
-            return f"reset frame {whole('frame')}", editor.reset_outline(whole("frame"))
-        case "move_beat":
-            phase, frame = one_of(request["phase"], *_PHASES), whole("frame")
-            moved = editor.move_beat(whole("beat"), phase, frame)
-            return f"move {_PHASES[phase]} to frame {frame}", moved
-        case "count_beat":
-            counts = one_of(request["counts"], True, False)
-            name = "count a beat" if counts else "leave a beat out"
-            return name, editor.count_beat(whole("beat"), counts)
-        case "add_beat":
-            return "add a beat", editor.add_beat(whole("ed_frame"), whole("es_frame"))
-        case action:
-            corrections = plain[action]()
-            return action.replace("_", " the "), corrections

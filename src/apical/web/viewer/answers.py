@@ -4,17 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from apical.core.errors import ApicalError
+from apical.core.views import VIEWS
 from apical.results import layout
-from apical.results.clip import StoredClip
+from apical.results.clip import StoredClip, folder_stamp
 from apical.results.corrections import read_log
-from apical.results.ledger import Ledger
-from apical.results.listing import Listing
-from apical.results.worklist import file_names
+from apical.results.groups import Group
+from apical.results.results import Results
 from apical.web.report import pages
 from apical.web.report.sheet import Sheet
 from apical.web.viewer.worklist import file_name, study_name, undecided_clips
 
 WEB = Path(__file__).parent / "web"
+type Answer = dict[str, Any]
 
 
 def rendered(template: str, **values: Any) -> str:
@@ -48,71 +49,55 @@ def clip_answer(clip: StoredClip) -> dict[str, Any]:
     }
 
 
-def study_of(ledger: Ledger, clip_id: str, preferred: object) -> dict[str, Any] | None:
-    """The summary of a clip's study. Copies of one clip may lie in several."""
-    listing = Listing(ledger)
-    ids = listing.studies_of(clip_id)
-    return listing.study(next((each for each in ids if each == preferred), ids[0])) if ids else None
-
-
-def context(ledger: Ledger, clip_id: str, preferred: object, reader: str | None) -> dict[str, Any]:
+def context(results: Results, clip_id: str, preferred: object, reader: str | None) -> Answer:
     """What surrounds the open clip: its present stamp, its study, and what Undo would undo."""
-    study = study_of(ledger, clip_id, preferred)
+    group = results.group_of(clip_id, preferred)
     return {
-        "stamp": _stamp(ledger, clip_id),
-        "study": study and _study_answer(ledger, study, clip_id),
-        "undo": _undo_answer(ledger, reader),
+        "stamp": _stamp(results, clip_id),
+        "study": group and _study_answer(results, group, clip_id),
+        "undo": _undo_answer(results, reader),
     }
 
 
-def clip_name(ledger: Ledger, clip_id: str) -> str:
-    """The name of a file that holds the clip, or else the start of its id."""
-    names = (file_name(Listing(ledger).private(e._asdict())) for e in ledger.entries_of(clip_id))
-    return next(filter(None, names), f"clip {clip_id[:8]}")
+def clip_name(results: Results, clip_id: str, preferred: object = None) -> str:
+    """The name of a file that holds the clip, or else its number."""
+    group = results.group_of(clip_id, preferred)
+    files = (file for file in (group.files if group else ()) if file.clip_id == clip_id)
+    return next(map(file_name, files), f"clip {clip_id[:8]}")
 
 
-def _stamp(ledger: Ledger, clip_id: str) -> str:
-    return layout.folder_stamp(layout.clip_folder(ledger.out, clip_id))
+def _stamp(results: Results, clip_id: str) -> str:
+    return folder_stamp(layout.clip_folder(results.folder, clip_id))
 
 
-def _study_answer(ledger: Ledger, study: dict[str, Any], clip_id: str) -> dict[str, Any]:
-    listing = Listing(ledger)
-    privates = {row["file"]: listing.private(row) for row in file_names(ledger, study["study_id"])}
-    clips = []
-    for clip in study["clips"]:
-        private, known = privates.get(clip["file"], {"source": None}), ledger.clip(clip["clip_id"])
-        name = file_name(private) or f"File {clip['file']}"
-        clips.append(clip | {"name": name, "stamp": known and known.stamp})
-    opened: dict[str, Any] = next((clip for clip in clips if clip["clip_id"] == clip_id), {})
-    other_view = "A4C" if opened.get("view") == "A2C" else "A2C"
-    best = study[f"{other_view.lower()}_clip_id"] if opened.get("view") else None
+def _study_answer(results: Results, group: Group, clip_id: str) -> Answer:
+    study, files = results.summary(group).row, {file.number: file for file in group.files}
+    clips = [clip | {"name": file_name(files[clip["file"]])} for clip in study["clips"]]
+    opened: Answer = next((clip for clip in clips if clip["clip_id"] == clip_id), {})
+    others = [view for view in VIEWS if opened.get("view") not in (None, view)]
+    best = next(filter(None, (study[f"{view.lower()}_clip_id"] for view in others)), None)
     partner = next((clip for clip in clips if clip["clip_id"] == best), None)
-    name = study_name(study, privates[min(privates)] if privates else {"source": None})
+    name, order = study_name(study, group), [*VIEWS, None]
     return {
-        "id": study["study_id"],
-        "clip_name": opened.get("name") or clip_name(ledger, clip_id),
+        "id": group.id,
+        "clip_name": opened.get("name") or clip_name(results, clip_id, group.id),
         "html": rendered("study_card.html", study=study, name=name, clips=clips, open=clip_id),
-        "clips": [clip["clip_id"] for clip in sorted(clips, key=_listed_order)],
+        "clips": [clip["clip_id"] for clip in sorted(clips, key=lambda c: order.index(c["view"]))],
         "undecided": undecided_clips(study),
         "partner": partner and {key: partner[key] for key in ("clip_id", "view", "name", "stamp")},
     }
 
 
-def _listed_order(clip: dict[str, Any]) -> int:
-    return ("A4C", "A2C", None).index(clip["view"])
-
-
-def _undo_answer(ledger: Ledger, reader: str | None) -> dict[str, Any] | None:
+def _undo_answer(results: Results, reader: str | None) -> Answer | None:
     """This reader's latest action, in whichever clip."""
-    if (clip_id := ledger.last_acted_on(reader)) is None:
+    if (clip_id := results.last_acted_on(reader)) is None:
         return None
-    stamp = _stamp(ledger, clip_id)
+    stamp = _stamp(results, clip_id)
     try:
-        step = read_log(layout.clip_folder(ledger.out, clip_id)).undoable
+        step = read_log(layout.clip_folder(results.folder, clip_id)).undoable
     except ApicalError:
         return None
     if step is None or step.reader != reader:
         return None
-    return {"clip_id": clip_id, "stamp": stamp, "action": step.action} | {
-        "name": clip_name(ledger, clip_id)
-    }
+    name = clip_name(results, clip_id)
+    return {"clip_id": clip_id, "stamp": stamp, "action": step.action, "name": name}

@@ -2,11 +2,9 @@
 
 import threading
 import time
-from pathlib import Path
 
 from apical.core.errors import ApicalError
-from apical.results.ledger import open_ledger
-from apical.web.report.publish import publish
+from apical.results.results import Results
 
 _LEAST_RETRY_S = 2.0
 
@@ -14,10 +12,10 @@ _LEAST_RETRY_S = 2.0
 class TableKeeper:
     """Requests that arrive during a rewrite share the next one. A failed one is tried again."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, results: Results) -> None:
         self.fault: str | None = None
         """Why the tables lag behind the corrections, for as long as they do."""
-        self._out, self._due, self._closing = out, False, False
+        self._results, self._due, self._closing = results, False, False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._keep, daemon=True)
 
@@ -56,8 +54,7 @@ class TableKeeper:
 
     def _rewrite(self) -> str | None:
         try:
-            with open_ledger(self._out) as ledger:
-                publish(ledger)
+            self._results.write()
         except OSError as error:
             return f"cannot write to the output folder ({error.strerror})"
         except ApicalError as error:

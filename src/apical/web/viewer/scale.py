@@ -17,12 +17,9 @@ _SCALE_DOUBTS = ("not_adult", "bad_scale")
 
 
 def ruler_marks(result: Result) -> list[list[float]]:
-    """The ruler's marks at their own spacing, as (x, y, 1 if long), at the side of the cine.
-
-    Release 0.1.0 could miss every second mark, so the marks that it stored are not shown.
-    """
+    """The ruler's marks at their own spacing, as (x, y, 1 if long), at the side of the cine."""
     stage = result.stage
-    if len(result.ruler_marks) < 2 or result.observation.from_format_1:
+    if len(result.ruler_marks) < 2:
         return []
     stored = np.array(result.ruler_marks)
     marks = stage.place(stored[:, :2])
@@ -34,7 +31,7 @@ def ruler_marks(result: Result) -> list[list[float]]:
 
 def scale_outcome(clip: StoredClip, corrections: Corrections) -> dict[str, Any]:
     """What a new scale would give, in words: `values` by their labels, and any `doubts`."""
-    assessment = assess(clip.result.observation, replace(corrections, decision=None))
+    assessment = assess(clip.result.observation, replace(corrections, decision=None), clip.naming)
     tracing, box = assessment.tracing, clip.result.stage.box
     if tracing is None:
         return {"values": [], "doubts": []}

@@ -5,33 +5,26 @@ import secrets
 import signal
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import waitress
 
 from apical.core.errors import ApicalError, UnwrittenError
-from apical.observe.ventricle.card import read_card
-from apical.results.following import follow_folders
-from apical.results.ledger import open_ledger
+from apical.results.results import Results
 from apical.web.viewer.app import make_app
 from apical.web.viewer.keeper import TableKeeper
 
 
 def serve(
-    out: Path,
+    results: Results,
     port: int,
     ready: Callable[[str], None],
     *,
     reader: str | None = None,
-    model: Path | None = None,
+    outline: Callable[[str], None],
 ) -> None:
-    """Serve until interrupted, telling `ready` the address."""
-    if model:
-        read_card(model)
-    with open_ledger(out) as ledger:
-        follow_folders(ledger)
-    keeper, token = TableKeeper(out), secrets.token_urlsafe(24)
-    app = make_app(out, token, keeper, reader=reader, model=model)
+    """Serve until interrupted, telling `ready` the address. The rest is as for `make_app`."""
+    keeper, token = TableKeeper(results), secrets.token_urlsafe(24)
+    app = make_app(results, token, keeper, reader=reader, outline=outline)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         server = waitress.create_server(app, host="127.0.0.1", port=port, threads=6)

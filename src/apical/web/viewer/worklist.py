@@ -1,16 +1,17 @@
 """The studies to review, most doubtful first. They go by their real names, as in no report."""
 
-import json
 import re
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from apical.core.settings import MEASURED
-from apical.results.ledger import Ledger
-from apical.results.listing import Listing
-from apical.results.worklist import file_names, summary_texts
+from apical.core.views import VIEWS
+from apical.results.files import File
+from apical.results.groups import Group
+from apical.results.ledger import Summary
+from apical.results.results import Results
 from apical.web.report.overview import deciding_clips, doubt_rank
 from apical.web.report.sheet import number
 
@@ -26,10 +27,22 @@ class Item:
     """What the page lists."""
     marks: frozenset[str]
     """The filters that it passes."""
-    ids: tuple[str, ...]
-    """Its own id, and its clips'."""
-    names: str | None = None
-    """Its files' names and numbers, which are decrypted at the first search."""
+    group: Group
+    summary: Summary
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """Its own id, and its clips'."""
+        return self.group.id, *self.group.clip_ids
+
+    @cached_property
+    def names(self) -> str:
+        """Its name, and its files' names and numbers, to search in."""
+        names = [self.row["name"]]
+        for file in self.group.files:
+            path = "/".join(_parts(file.source)[-1 - _FOLDERS_SEARCHED :])
+            names += [(file.said and file.said.study) or "", path, f"#{file.number} "]
+        return " ".join(names).casefold()
 
 
 FILTERS = {
@@ -44,27 +57,25 @@ FILTERS = {
 
 
 class Worklist:
-    """Follows a ledger, and works out again only the studies that have changed."""
+    """Follows the results, and works out again only the studies that have changed."""
 
-    def __init__(self) -> None:
-        self._items: dict[tuple[str, str, bytes | None], Item | None] = {}
-        self._lock = threading.Lock()
+    def __init__(self, results: Results) -> None:
+        self._results, self._items = results, dict[Group, Item]()
 
-    def listed(self, ledger: Ledger, wanted: str, search: str, kept: str | None) -> dict[str, Any]:
+    def listed(self, wanted: str, search: str, kept: str | None) -> dict[str, Any]:
         """The studies that pass a filter and a search, and the one `kept`; and the progress."""
-        listing, words = Listing(ledger), search.casefold().split()
-        with self._lock:
-            known = self._items
-            self._items = {
-                key: known[key] if key in known else _item(listing, *key)
-                for key in summary_texts(ledger)
-            }
-            items = [item for item in self._items.values() if item]
-            rows = [
-                item.row
-                for item in items
-                if item.ids[0] == kept or (wanted in item.marks and _found(ledger, item, words))
-            ]
+        words, items = search.casefold().split(), []
+        for group in self._results.grouping:
+            summary, known = self._results.summary(group), self._items.get(group)
+            # A study with no heart clip has nothing in it to look at.
+            if summary.row["clips"]:
+                items.append(known if known and known.summary is summary else _item(group, summary))
+        self._items = {item.group: item for item in items}
+        rows = [
+            item.row
+            for item in items
+            if item.group.id == kept or (wanted in item.marks and _found(item, words))
+        ]
         decided, undecided = (sum(m in i.marks for i in items) for m in ("decided", "undecided"))
         return {
             "studies": sorted(rows, key=lambda row: row["rank"]),
@@ -73,22 +84,22 @@ class Worklist:
         }
 
 
-def study_name(study: Row, private: Row) -> str:
+def study_name(study: Row, group: Group) -> str:
     """The manifest's name, or else the lone file's or the folder's; and the stress stage."""
-    parts = _parts(private["source"])
-    on_disk = parts[-1:] if study["files"] == 1 else parts[-2:-1]
-    name = private.get("study") or "".join(on_disk) or f"Study {study['study_id'][:8]}"
-    return f"{name} · {study['stage']}" if study["stage"] else str(name)
+    first = group.files[0]
+    on_disk = _parts(first.source)[-1:] if study["files"] == 1 else _parts(first.source)[-2:-1]
+    name = (first.said and first.said.study) or "".join(on_disk) or f"Study {group.id[:8]}"
+    return f"{name} · {group.stage}" if group.stage else name
 
 
-def file_name(private: Row) -> str:
-    """A file's name without its folders; empty where its path is unknown."""
-    return "".join(_parts(private["source"])[-1:])
+def file_name(file: File) -> str:
+    """A file's name without its folders; its number where its path is unknown."""
+    return "".join(_parts(file.source)[-1:]) or f"File {file.number}"
 
 
 def undecided_clips(study: Row) -> list[str]:
     """The clips that a study's result rests on, and that nobody has decided. A4C comes first."""
-    clips = sorted(deciding_clips(study), key=lambda clip: clip["view"] != "A4C")
+    clips = sorted(deciding_clips(study), key=lambda clip: [*VIEWS, None].index(clip["view"]))
     return [clip["clip_id"] for clip in clips if not clip["decision"]]
 
 
@@ -99,17 +110,10 @@ def outcome(study: Row) -> str:
     return f"EF {number(study['ef_percent'], 1)} % ({study['method']}, {study['status']})"
 
 
-def _found(ledger: Ledger, item: Item, words: list[str]) -> bool:
+def _found(item: Item, words: list[str]) -> bool:
     """Whether each word is in a study's names, starts one of its ids, or is a file's `#number`."""
-    if words and item.names is None:
-        listing, names = Listing(ledger), [item.row["name"]]
-        for row in file_names(ledger, item.ids[0]):
-            private = listing.private(row)
-            path = "/".join(_parts(private["source"])[-1 - _FOLDERS_SEARCHED :])
-            names += [private.get("study") or "", path, f"#{row['file']} "]
-        item.names = " ".join(names).casefold()
     return all(
-        (f"{word} " if word.startswith("#") else word) in (item.names or "")
+        (f"{word} " if word.startswith("#") else word) in item.names
         or (len(word) >= _SHORTEST_ID and any(each.startswith(word) for each in item.ids))
         for word in words
     )
@@ -120,11 +124,8 @@ def _parts(source: str | None) -> list[str]:
     return re.findall(r"[^/\\]+", source or "")
 
 
-def _item(listing: Listing, summary: str, place: str, sealed: bytes | None) -> Item | None:
-    """None for a study with no heart clip, since there is nothing in it to look at."""
-    study = json.loads(summary)
-    if not (clips := study["clips"]):
-        return None
+def _item(group: Group, summary: Summary) -> Item:
+    study, clips = summary.row, summary.row["clips"]
     due, decisions = undecided_clips(study), {clip["decision"] for clip in clips} - {None}
     rests_on = deciding_clips(study)
     status = study["status"]
@@ -134,7 +135,7 @@ def _item(listing: Listing, summary: str, place: str, sealed: bytes | None) -> I
     first = (rests_on or clips)[0]
     row = {
         "id": study["study_id"],
-        "name": study_name(study, listing.private({"place": place, "sealed": sealed})),
+        "name": study_name(study, group),
         "status": status,
         "progress": progress,
         "text": _line(study, first),
@@ -142,13 +143,15 @@ def _item(listing: Listing, summary: str, place: str, sealed: bytes | None) -> I
         "rank": (progress == "decided", *doubt_rank(study), clips[0]["file"]),
     }
     marks = frozenset({"all", status, progress, *decisions})
-    return Item(row, marks, (study["study_id"], *(clip["clip_id"] for clip in clips)))
+    return Item(row, marks, group, summary)
 
 
 def _line(study: Row, first: Row) -> str:
     if study["ef_percent"] is not None:
         parts = (f"EF {number(study['ef_percent'])} %", study["method"], study["reason"])
         return " · ".join(filter(None, parts))
+    if study["a3c_strain_percent"] is not None:
+        return f"A3C strain {number(study['a3c_strain_percent'], 1)} % · {study['reason']}"
     if first["ef_annulus_percent"] is not None:
         return f"EF from the annulus {number(first['ef_annulus_percent'])} %"
     return str(first["reason"])
