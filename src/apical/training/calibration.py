@@ -25,7 +25,7 @@ from apical.training.datasets.degrade import WALL_DEGRADATIONS
 from apical.training.evaluation.trial import Trial, run_trial
 
 FEWEST_PATIENTS = 20
-_DOUBT, _REFUSAL = 1.6, 2.5
+_DOUBT, _REFUSAL = 1.5, 2.0
 """How many times a clean clip's mean error is too much to sign, and too much to give a number."""
 _SEED = 1
 """`apical evaluate` draws its degradations from another seed."""
@@ -43,8 +43,8 @@ class Outcome(NamedTuple):
     """How far each wall segment is hidden."""
     ours: Sizes
     theirs: Sizes
-    atrium: tuple[float, float] | None = None
-    """The confidence in the atrium at ES, and the share by which its volume is off."""
+    atrium: tuple[tuple[float, float], ...] = ()
+    """At ED and ES: the confidence in the atrium, and the share by which its volume is off."""
     outflow: float | None = None
     """The view network's odds for an outflow, in a clip that is known to show none."""
 
@@ -93,7 +93,7 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
     if odds := [each.outflow for each in outcomes if each.outflow and not each.degradation]:
         # Nine pictures in ten that show no outflow are to count as evidence against one.
         base = replace(base, outflow_weight=1 / float(np.percentile(odds, 90)))
-    atria = np.array([(*each.atrium, each.degradation is None) for each in outcomes if each.atrium])
+    atria = np.array([(*at, each.degradation is None) for each in outcomes for at in each.atrium])
     if len(atria) >= FEWEST_PATIENTS and atria[:, 2].any():
         limit = _DOUBT * atria[atria[:, 2] > 0, 1].mean()
         base = replace(base, atrium=-where_error_passes(-atria[:, 0], atria[:, 1], limit))
@@ -172,14 +172,14 @@ def _outcome(trial: Trial, degradation: str | None) -> Outcome | None:
     )
 
 
-def _atrium(trial: Trial) -> tuple[float, float] | None:
+def _atrium(trial: Trial) -> tuple[tuple[float, float], ...]:
     seen, theirs = trial.observed.observation, trial.labelled_outlines(atrium=True)
     if theirs is None or seen.atria is None or seen.atrial_confidence is None:
-        return None
-    assert trial.loaded.ed_es is not None
-    es = trial.loaded.ed_es[1]
-    ours, true = fit_disks(np.stack([seen.atria[es], theirs[1]]), seen.pixel).volume
-    return (seen.atrial_confidence[es], abs(ours / true - 1)) if np.isfinite(ours) else None
+        return ()
+    frames = list(trial.loaded.ed_es or ())
+    ours, true = (fit_disks(each, seen.pixel).volume for each in (seen.atria[frames], theirs))
+    pairs = zip(seen.atrial_confidence[frames], np.abs(ours / true - 1), strict=True)
+    return tuple(pair for pair, whole in zip(pairs, ours > 0, strict=True) if whole)
 
 
 def _outflow(trial: Trial) -> float | None:
