@@ -67,7 +67,9 @@ SHORT, WEAK, STRONG = (0.75, 0.75), (25, 25, 25), (70, 70, 70)
 NARROW = replace(LEVELS, interval_weights=(1.5, 0, 0))
 CASES = {
     "rejected": lambda: clip(decision="rejected"),
-    "no_ventricle": lambda: clip(heart(outlines=np.where(FRAMES < 40, heart().outlines.T, np.nan).T)),
+    "no_ventricle": lambda: clip(
+        heart(outlines=np.where(FRAMES < 40, heart().outlines.T, np.nan).T)
+    ),
     "no_beat": lambda: clip(heart(efs=(0, 0, 0))),
     "no_beat_left": lambda: clip(beats=(Span(0, 11, "left out"),)),
     "beats_lost": lambda: clip(heart(faded=during((5, 5), (35, 35), (65, 65)))),
@@ -96,7 +98,9 @@ CASES = {
     "some_beats_dropped": lambda: clip(heart(faded=during((35, 35)))),
     "irregular": lambda: clip(heart(efs=(55,) * 4, frames=(24, 44, 22, 30))),
     "few_frames": lambda: clip(part(slice(None, None, 6))),
-    "unconfirmed": lambda: clip(heart(appearance=np.cos(FRAMES / 11 * 2 * np.pi)[:, None]), beats=BEATS),
+    "unconfirmed": lambda: clip(
+        heart(appearance=np.cos(FRAMES / 11 * 2 * np.pi)[:, None]), beats=BEATS
+    ),
     "cut_short": lambda: clip(part(slice(3, 9))),
     "off_extreme": lambda: clip(beats=(Span(0, 5),)),
     "beats_disagree": lambda: clip(heart(efs=(45, 65, 55))),
@@ -116,7 +120,9 @@ CASES = {
     "borrowed_levels": lambda: clip(heart(levels=replace(LEVELS, patients=0))),
     "no_ef_in_view": lambda: clip(three()),
     "atrium_unsure": lambda: clip(heart(atrial_confidence=sure(0.7))),
-    "atrium_unsure_at_ed": lambda: clip(heart(atrial_confidence=0.7 + 0.25 * (abs(FRAMES % 30 - 12) < 5))),
+    "atrium_unsure_at_ed": lambda: clip(
+        heart(atrial_confidence=0.7 + 0.25 * (abs(FRAMES % 30 - 12) < 5))
+    ),
     "no_clip": lambda: study(heart(two_pictures=True)),
     "no_plane": lambda: study(three()),
     "clip_doubt": lambda: study(heart(self_agreement=0.8)),

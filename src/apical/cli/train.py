@@ -37,11 +37,11 @@ def train(
     """Train or fine-tune the network on a data set. Run it again to resume."""
     _check_extra()
 
-    from apical.results.layout import LEDGER
+    from apical.results.layout import holds_results
     from apical.training import run
     from apical.training.recipe import PRESETS, changed, fine_tuning
 
-    start = fine_tune or ("bundled" if (dataset / LEDGER).exists() else None)
+    start = fine_tune or ("bundled" if holds_results(dataset) else None)
     if start and preset != "default":
         raise ApicalError("a fine-tuned model keeps its size, so --preset does not apply")
     recipe = fine_tuning(start) if start else PRESETS[preset]

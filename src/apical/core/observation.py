@@ -6,7 +6,7 @@ from apical.core.arrays import Array, Spacing
 from apical.core.findings import Finding
 from apical.core.levels import Levels
 from apical.core.measurement import Span
-from apical.core.settings import View
+from apical.core.views import View
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -54,6 +54,8 @@ class Observation:
     """For each frame, the Dice that the network expects of its own outline."""
     atrial_confidence: Array | None = None
     """The same for the atrium."""
+    atrial_contrast: Array | None = None
+    """For each frame, by how many standard deviations the atrium is darker than its rim."""
     hidden: Array | None = None
     """(time, point): how far the wall is hidden at each point of the outline, from 0 to 1."""
     faded: Array | None = None
@@ -72,9 +74,6 @@ class Observation:
     the share that covers areas. See `measure.motion`."""
     rigid_likeness: float = 0.0
     """How well frames match once they are shifted, turned and zoomed onto each other."""
-    chambers_in_order: bool = True
-    still: bool = False
-    rigid: bool = False
     two_pictures: bool = False
     picture_period: int | None = None
     """After how many frames the picture's motion repeats, where it clearly does."""

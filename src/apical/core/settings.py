@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from apical.core.views import View as View
-from apical.core.views import view_named as view_named
 
 type Status = Literal["ok", "review", "refused", "failed"]
 MEASURED = ("ok", "review")
@@ -18,7 +17,5 @@ class Settings:
     spacing_mm: tuple[float, float] | None = None
     fps: float | None = None
     unsupervised: bool = False
-    video: bool = False
-    decomposition: bool = False
     mirrored: bool | None = None
     """Whether the laboratory shows the left ventricle on the left; None where nobody has said."""

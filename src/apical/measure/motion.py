@@ -89,6 +89,18 @@ def faded(thumbnails: Array) -> Array:
     return np.asarray(detail < 0.6 * np.median(detail))
 
 
+def darkness(thumbnails: Array, masks: Array) -> Array:
+    """For each frame, by how many standard deviations a mask is darker than the rim round it."""
+    strip = masks.reshape(-1, masks.shape[2]).view(np.uint8)
+    inside, grown = (
+        change(strip, np.ones((size, size), np.uint8)).reshape(masks.shape) > 0
+        for change, size in ((cv2.erode, 3), (cv2.dilate, 5))
+    )
+    blood, rim = (np.ma.masked_array(thumbnails, ~each) for each in (inside, grown & ~masks))
+    spread = np.sqrt((blood.var((1, 2)) + rim.var((1, 2))) / 2 + 1)
+    return np.asarray(((rim.mean((1, 2)) - blood.mean((1, 2))) / spread).filled(0))
+
+
 def _changes(thumbnails: Array) -> Array:
     """Each frame less the mean frame, once flicker in gain and offset is fitted out."""
     frames = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from apical.core.arrays import Array
-from apical.core.views import VIEWS, View
 
 SEGMENTS = 6
 GUESSED = 0.6
@@ -12,9 +11,9 @@ GUESSED = 0.6
 _LEVELS = ("basal", "mid", "apical")
 
 
-def segment_names(walls: tuple[str, str] | View) -> list[str]:
+def segment_names(walls: tuple[str, str]) -> list[str]:
     """The segments in the outline's order, from one hinge round the apex to the other."""
-    first, second = VIEWS[walls].walls if isinstance(walls, str) else walls
+    first, second = walls
     return [f"{at} {first}" for at in _LEVELS] + [f"{at} {second}" for at in _LEVELS[::-1]]
 
 

@@ -16,9 +16,10 @@ from apical.core.findings import found
 from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.core.observation import Observation
 from apical.core.segmentation import Evidence, Segmentation
-from apical.core.settings import Settings, View
+from apical.core.settings import Settings
 from apical.core.turning import turned_anatomy
 from apical.core.valve import Valve
+from apical.core.views import View
 from apical.measure import motion
 from apical.measure.appearance import appearance_of
 from apical.measure.disks import fit_disks
@@ -135,6 +136,7 @@ def _outlined(
         in_view=in_view,
         confidence=evidence.confidence,
         atrial_confidence=expected_dice(evidence.scores, ATRIUM),
+        atrial_contrast=motion.darkness(evidence.thumbnails, _on_thumbnails(evidence, ATRIUM)),
         hidden=None if evidence.hidden is None else _along(outlines, evidence.hidden, anatomy),
         faded=faded,
         appearance=appearance_of(evidence.thumbnails),
@@ -148,6 +150,11 @@ def _outlined(
         picture_period=motion.picture_period(thumbnails),
     )
     return seen, valve
+
+
+def _on_thumbnails(evidence: Evidence, label: int) -> Array:
+    step = evidence.scores.shape[2] // evidence.thumbnails.shape[1]
+    return np.asarray(evidence.scores[:, label, ::step, ::step] == 255)
 
 
 def _whole_atria(atria: Array, fan: Array, rows: int) -> Array:

@@ -10,9 +10,9 @@ from apical.core.findings import Verdict
 from apical.core.measurement import Measurement, Tracing
 from apical.core.observation import Observation
 from apical.core.segmentation import Segmentation
-from apical.core.settings import View
 from apical.core.values import ClipValues
 from apical.core.valve import Valve
+from apical.core.views import View
 from apical.measure.curves import frame_table
 from apical.measure.quantities import values_of
 from apical.observe.clip import Observed

@@ -8,7 +8,7 @@ import numpy as np
 from apical.cine.screen.fan import find_sector
 from apical.core.arrays import Array, Box, bounding_box, box_slices, spread_indices
 from apical.core.labels import ATRIUM, CAVITY, STRUCTURES
-from apical.core.settings import View
+from apical.core.views import View
 from apical.training.datasets.cases import Annotation, Case
 from apical.training.deformation import register_labels
 

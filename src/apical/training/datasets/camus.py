@@ -9,8 +9,8 @@ import numpy as np
 from apical.cine.kinds import plain_errors
 from apical.cine.volume import Volume, read_metaimage, read_nifti
 from apical.core.errors import ApicalError
-from apical.core.settings import View
 from apical.core.table import Row, number
+from apical.core.views import View
 from apical.training.datasets.cases import (
     SPLITS,
     Annotation,

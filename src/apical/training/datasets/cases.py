@@ -10,8 +10,8 @@ from apical.core.arrays import Array
 from apical.core.clip import Clip
 from apical.core.errors import ApicalError
 from apical.core.labels import CAVITY, STRUCTURES
-from apical.core.settings import View
 from apical.core.table import number
+from apical.core.views import View
 
 SPLITS = ("training", "validation", "testing")
 _SPLIT_NAMES = {"train": "training", "val": "validation", "valid": "validation", "test": "testing"}

@@ -14,8 +14,8 @@ from apical.cine.volume import read_nifti
 from apical.core.arrays import Array
 from apical.core.errors import ApicalError
 from apical.core.labels import STRUCTURES
-from apical.core.settings import view_named
 from apical.core.table import Row, folded, read_table
+from apical.core.views import view_named
 from apical.training.datasets.cases import (
     Annotation,
     Case,
