@@ -1,6 +1,5 @@
 """Folders of many files."""
 
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import apical
 from benchmarks.bench import Bench
 from tests import files
+from tests.running import remux
 
 
 def folder(bench: Bench) -> Iterator[str]:
@@ -40,9 +40,7 @@ def inventory(bench: Bench) -> Iterator[str]:
 
 
 def _distinct_copies(video: Path, into: Path, count: int) -> Path:
-    """Each ends in its own padding box, since the same bytes would be analysed only once."""
+    """Each starts at its own time, since the same recording would be analysed only once."""
     for index in range(count):
-        (into / f"{index}.mp4").write_bytes(
-            video.read_bytes() + struct.pack(">I4sI", 12, b"free", index)
-        )
+        remux(video, into / f"{index}.mp4", late_s=index)
     return into

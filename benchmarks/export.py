@@ -58,6 +58,8 @@ def studies(bench: Bench) -> Iterator[str]:
         for index in range(_STUDIES * len(contents)):
             study, instance = (b"1%06d" % each for each in (index // len(contents), index))
             content = contents[index % len(contents)].replace(b"7777777", study, 1)
+            # Its own frame time makes it a recording of its own, which must be analysed.
+            content = content.replace(b"33.333333", b"33.%06d" % index, 1)
             (path := export / instance.decode()).write_bytes(content.replace(b"8888888", instance))
             zipped.write(path, path.name)
     for name, source in (("a folder", export), ("a zip archive", archive)):

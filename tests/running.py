@@ -10,6 +10,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
+import av
 import pytest
 
 from apical.cli.main import main
@@ -76,6 +77,21 @@ def table(path):
 
 def by_name(out):
     return {Path(row["source"]).name: row for row in table(out / "clips.csv")}
+
+
+def remux(video, path, late_s=0, rotation=0, **tags):
+    """The same packets in a new file, with other tags, and perhaps another start or turn."""
+    with av.open(video) as old, av.open(path, "w") as new:
+        new.metadata.update(tags)
+        stream = new.add_stream_from_template(old.streams.video[0])
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for packet in old.demux(video=0):
+            if packet.size:
+                late = round(late_s / packet.time_base)
+                packet.pts, packet.dts, packet.stream = packet.pts + late, packet.dts + late, stream
+                new.mux(packet)
+    return path
 
 
 def only_clip(out):

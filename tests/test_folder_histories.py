@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 import apical
 from apical.cine.demo import demo_path
-from apical.cine.facts import recording_digest
+from apical.cine.recording import recording_digest
 from apical.results.journal import Journal
 from apical.run.analyze import observe_source
 from tests import files

@@ -1,6 +1,7 @@
 """`apical.open_results`, and what a folder keeps from one run to the next."""
 
 import errno
+import gzip
 import shutil
 from pathlib import Path
 from unittest.mock import patch
@@ -12,12 +13,13 @@ import pytest
 import SimpleITK
 
 import apical
+from apical.cine.recording import recording_digest
 from apical.core.errors import TransientError
 from apical.measure.disks import fit_disks
 from apical.results import clip as stored_clip
 from tests import files
 from tests.reviewing import Tab, clip_id, published
-from tests.running import by_name, inline, only_clip, table, tables
+from tests.running import by_name, inline, only_clip, remux, table, tables
 
 pytest_plugins = ["tests.review_fixtures"]
 
@@ -114,6 +116,22 @@ def test_a_rejection_stands_when_its_image_comes_again(name, change, demo, tmp_p
     rows = [(row["study"], row["status"], row["files"]) for row in table(out / "studies.csv")]
     assert rows == [("V1", "refused", "1")]
     assert table(out / "clips.csv")[0]["decision"] == "rejected"
+
+
+def test_a_recording_is_known_by_its_pixels_and_how_they_are_read(demo, tmp_path):
+    video, frames = files.write_video(tmp_path / "a.mp4", demo.frames), demo.frames[:4]
+    volume, small = files.write_nifti(tmp_path / "a.nii.gz", frames), [files.region((0, 0, 9, 9))]
+    (tmp_path / "b.nii").write_bytes(gzip.decompress(volume.read_bytes()))
+    recordings = [
+        [video, remux(video, tmp_path / "b.mp4", title="Anonymised")],
+        [remux(video, tmp_path / "c.mp4", rotation=90)],
+        [volume, tmp_path / "b.nii"],
+        [files.write_dicom(tmp_path / name, frames, ProtocolName=name) for name in "ab"],
+        [files.write_dicom(tmp_path / "c", frames, SequenceOfUltrasoundRegions=small)],
+        [files.write_dicom(tmp_path / "d", frames, FrameTime=20)],
+    ]
+    digests = [set(map(recording_digest, copies)) for copies in recordings]
+    assert len(set.union(*digests)) == sum(map(len, digests)) == len(recordings)
 
 
 def test_a_decision_on_one_study_leaves_another_alone(demo, tmp_path):

@@ -1,19 +1,14 @@
 """What a file's first bytes and header say of it, without decoding a pixel."""
 
-import hashlib
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from apical.cine.dicomdir import DIRECTORY_CLASS, listed_names
 from apical.cine.kinds import checked_path, file_kind, plain_errors
-from apical.cine.sources import content_digest, open_source
+from apical.cine.sources import open_source
 from apical.core.body import Body
-from apical.core.errors import STILL, ApicalError, RefusedError
-
-_TRIMS_AND_RATE = (0x00082142, 0x00082143, 0x00082144)
-_TEXTS = ("AE", "DA", "LO", "LT", "PN", "SH", "SQ", "ST", "TM", "UC", "UI", "UN", "UT")
+from apical.core.errors import STILL, RefusedError
 
 
 @dataclass(frozen=True)
@@ -51,41 +46,6 @@ def file_facts(path: str | os.PathLike[str]) -> FileFacts:
     except RefusedError as refusal:
         return FileFacts(refusal=str(refusal))
     return FileFacts(frames=1, refusal=STILL) if kind == "still" else FileFacts()
-
-
-def recording_digest(path: Path) -> str:
-    """A hash of what a file records. Raises only `OSError`.
-
-    Of a DICOM file it takes the pixels and the numbers that describe them. Names, UIDs, dates and
-    private fields, which an archive may change each time it sends an image, make no difference.
-    """
-    with suppress(ApicalError), plain_errors("dicom"):
-        if file_kind(path) == "dicom":
-            return _pixels_digest(path)
-    return content_digest(path)
-
-
-def _pixels_digest(path: Path) -> str:
-    from pydicom import Dataset
-
-    from apical.cine.dicom_header import read_header
-
-    with open_source(path) as file:
-        header, digest = read_header(file), hashlib.sha256()
-        for chunk in header.data.chunks():
-            digest.update(chunk)
-        dataset = header.dataset
-        described = Dataset({tag: dataset[tag] for tag in filter(_describes, dataset.keys())})
-        for element in described.iterall():
-            if element.VR not in _TEXTS and not (element.is_private or element.is_empty):
-                digest.update(f"{element.tag}{element.value}".encode())
-    return digest.hexdigest()
-
-
-def _describes(tag: int) -> bool:
-    """Whether a DICOM element says how the pixels were acquired or are to be read."""
-    group, element = divmod(tag, 2**16)
-    return bool(element) and (group in (0x0018, 0x0028, 0x5200) or tag in _TRIMS_AND_RATE)
 
 
 def _dicom_frames(path: Path) -> list[Path]:

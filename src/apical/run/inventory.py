@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from apical.assess.grouping import Identity, split_exam
-from apical.cine.facts import file_facts, recording_digest
+from apical.cine.facts import file_facts
+from apical.cine.recording import recording_digest
 from apical.cine.sources import content_digest, source_exists, source_stamp
 from apical.core.errors import ApicalError
 from apical.core.table import folded

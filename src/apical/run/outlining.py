@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from apical.cine.facts import recording_digest
+from apical.cine.recording import recording_digest
 from apical.cine.sources import content_digest
 from apical.core.errors import ApicalError
 from apical.observe.ventricle.card import read_card

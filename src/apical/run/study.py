@@ -7,8 +7,9 @@ from pathlib import Path
 from apical.assess.contribution import contribution
 from apical.assess.grouping import Identity, split_exam
 from apical.assess.study import Study, combine
-from apical.cine.facts import FileFacts, file_facts, recording_digest
+from apical.cine.facts import FileFacts, file_facts
 from apical.cine.kinds import checked_path
+from apical.cine.recording import recording_digest
 from apical.core.arrays import Spacing
 from apical.core.body import Body
 from apical.core.clip import Clip, checked_positive, given_spacing
