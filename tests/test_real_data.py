@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import apical
+from apical.core.views import VIEWS
 from apical.measure.metrics.overlap import share_inside, window_succeeds
 from apical.training.datasets.layouts import open_dataset
 from apical.training.evaluation.run import evaluate_model
@@ -89,13 +90,12 @@ def codes(analysis):
 
 
 def test_other_views_and_organs_get_no_ef(data):
-    others = [
-        row for row in table(data / "views" / "views.csv") if row["view"] not in ("A4C", "A2C")
-    ]
+    others = [row for row in table(data / "views" / "views.csv") if row["view"] not in VIEWS]
     chosen = [row for index, row in enumerate(others) if row["view"] != "lung" or index % 5 == 0]
     found = {row["file"]: apical.analyze(data / "views" / row["file"]) for row in chosen}
     assert {name: each.ef_percent for name, each in found.items() if each.status != "refused"} == {}
-    assert "three- or five-chamber" in found["../stress_exam/IM04"].reason
+    three = apical.analyze(data / "stress_exam" / "IM04")
+    assert (three.view, three.ef_percent) == ("A3C", None)
 
 
 def test_a_stress_exam_has_a_row_for_each_stage(data, tmp_path):

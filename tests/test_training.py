@@ -1,6 +1,7 @@
 """Training: seeded, resumable, on several processes, and from a person's corrections."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -18,10 +19,12 @@ from apical.measure.metrics.overlap import dice
 from apical.measure.outline import rasterise
 from apical.observe.ventricle.card import BUNDLED, read_card
 from apical.results.clip import open_clip
-from apical.training.calibration import Outcome, fitted_levels
+from apical.training.calibration import Outcome, fitted_levels, where_error_passes
 from apical.training.datasets.layouts import open_dataset
 from apical.training.examples import prepare_example
 from apical.training.recipe import Recipe, changed
+from apical.training.sampling import Sampler
+from apical.training.sharing import shared
 from apical.training.trainer import Trainer
 from tests import files
 from tests.reviewing import Tab
@@ -118,6 +121,25 @@ def test_views_are_learned_and_scored_on_sources_that_were_left_out(camus, demo,
     assert read_card(model).views.stored["clips"] == 2
     assert read_card(model).views.sha256 != read_card().views.sha256
     assert apical.analyze(demo, model=model).view == "A4C"
+
+
+def test_a_level_lies_where_planted_errors_pass_the_limit():
+    rng = np.random.default_rng(0)
+    scores = rng.random(4000)
+    errors = np.abs(rng.normal(0, 10 * scores * np.sqrt(np.pi / 2)))
+    assert where_error_passes(scores, errors, 6) == pytest.approx(0.6, abs=0.08)
+    assert where_error_passes(scores, errors, 50) == scores.max()
+
+
+def test_workers_share_one_copy_of_the_examples(camus, tmp_path):
+    examples = [prepare_example(case) for case in open_dataset(camus, "training")[1]]
+    sampler = Sampler(examples, SHORT.preprocessing, 8, (0,))
+    with shared(sampler, tmp_path) as stand_in:
+        sent = pickle.dumps(stand_in)
+        received = pickle.loads(sent)
+        assert len(sent) < examples[0].frames.nbytes / 20
+        np.testing.assert_array_equal(received[3][0].images, sampler[3][0].images)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_interval_is_calibrated_on_planted_errors():
