@@ -32,7 +32,7 @@ def check_contraction(tracing: Tracing, measurement: Measurement) -> Iterator[Fi
             yield found("erratic_annulus")
     elif any((beat.ef_percent or 0) <= 0 for beat in measurement.kept):
         yield found("no_smaller")
-    elif measurement.ef_percent < _LEAST_EF:
+    elif (measurement.ef_percent or 0) < _LEAST_EF:
         yield found("no_contraction")
 
 
@@ -44,12 +44,11 @@ def check_rhythm(seen: Observation, automatic: Automatic, tracing: Tracing) -> I
     if not tracing.kept or seen.appearance is None:
         return
     frames = np.arange(seen.frames)
-    if ratio := irregularity(tracing.spans, frames if seen.times_s is None else seen.times_s):
+    clock = frames if seen.times_s is None else seen.times_s
+    if ratio := irregularity(tracing.spans, clock, tracing.breaks):
         yield found("irregular", ratio=ratio)
-    gaps = np.ma.masked_invalid(beat_gaps(tracing.spans, frames)).compressed()
-    length = float(gaps.mean() if gaps.size else automatic.in_view.sum())
-    if length < _FEWEST_FRAMES_A_BEAT and not automatic.rhythm.cut_short:
-        yield found("few_frames", frames=length)
+    if (pictures := automatic.rhythm.pictures_a_beat) and pictures < _FEWEST_FRAMES_A_BEAT:
+        yield found("few_frames", frames=pictures)
     some = [tracing.kept[index] for index in spread_indices(len(tracing.kept), 5)]
     if np.mean([confirms(seen.appearance, span) for span in some]) < 0.5:
         yield found("unconfirmed")
@@ -62,9 +61,10 @@ def check_rhythm(seen: Observation, automatic: Automatic, tracing: Tracing) -> I
 
 def check_frames(seen: Observation, automatic: Automatic, tracing: Tracing) -> Iterator[Finding]:
     """Doubts that ED and ES are the true extremes, whether Apical or a person chose them."""
-    known = {tuple(span.frames) for span in automatic.rhythm.spans}
-    if automatic.rhythm.cut_short and any(tuple(s.frames) in known for s in tracing.kept):
+    # No choice of frames can supply an extreme that was not recorded.
+    if automatic.rhythm.cut_short and tracing.kept:
         yield found("cut_short")
+    known = {tuple(span.frames) for span in automatic.rhythm.spans}
     moved = [span for span in tracing.kept if tuple(span.frames) not in known]
     if not moved or not tracing.has_walls or seen.outlines is None:
         return
@@ -92,3 +92,7 @@ def check_values(measurement: Measurement, tracing: Tracing) -> Iterator[Finding
         yield found("annulus_range", moved=measurement.mapse_percent or 0.0, low=low, high=high)
     if measurement.heart_rate_bpm is None:
         yield found("no_timing" if tracing.times_s is None else "one_beat")
+    elif tracing.times_s is not None:
+        gaps = beat_gaps(tracing.spans, tracing.times_s, tracing.breaks)
+        if np.isfinite(gaps).sum() == 1:
+            yield found("one_interval")

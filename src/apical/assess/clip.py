@@ -43,11 +43,11 @@ def assess(
         (naming,) = name_views([evidence])
 
     automatic = automatic_beats(seen)
-    tracing = corrected_tracing(seen, automatic.rhythm, corrections)
+    tracing = corrected_tracing(seen, automatic, corrections)
     if naming:
         # Whoever overrules the refusal of a five-chamber view takes it for a four-chamber one.
         tracing = replace(tracing, view=naming.view or "A4C", reversed=naming.reversed)
-    rate = plausibility.header_rate(seen, automatic.rhythm.loop)
+    rate = plausibility.header_rate(seen, automatic.rhythm)
     tracing, timing = plausibility.with_plausible_timing(
         tracing, rate, seen.recorded_heart_rate_bpm
     )

@@ -7,6 +7,7 @@ import numpy as np
 from apical.core.findings import Finding, found
 from apical.core.measurement import Tracing
 from apical.core.observation import Observation
+from apical.measure.beats import Rhythm
 from apical.measure.disks import fit_disks
 from apical.measure.rhythm import beat_rates
 
@@ -19,21 +20,23 @@ ADULT_LENGTH_MM = (55, 120)
 _OFF_RECORDED = 1.5
 
 
-def header_rate(seen: Observation, loop: bool) -> float | None:
+def header_rate(seen: Observation, rhythm: Rhythm) -> float | None:
     """The heart rate of a clip that has too few beats to give one itself.
 
-    It comes from the R waves, or from a one-beat loop's length. A loop may end early, so the
-    scanner's own rate stands where the two agree.
+    It comes from the R waves, or is the scanner's own. Where the clip shows a whole cycle whose
+    length contradicts the scanner, that length gives the rate, so that the timing is questioned.
     """
     times_s, recorded = seen.times_s, seen.recorded_heart_rate_bpm
+    if recorded and not HEART_RATE_BPM[0] <= recorded <= HEART_RATE_BPM[1]:
+        recorded = None
     if times_s is None:
-        return None
+        return recorded
     if len(seen.r_wave_frames) > 1:
         return float(60 / np.diff(times_s[list(seen.r_wave_frames)]).mean())
-    if not loop or not (recorded or seen.r_wave_frames):
-        return None
-    start, stop = seen.trim or (0, seen.frames)
-    rate = float(60 / np.diff(times_s[start:stop]).mean() / (stop - start))
+    if not rhythm.cycle_frames or not (recorded or (rhythm.loop and seen.r_wave_frames)):
+        return recorded
+    rate = float(60 / np.diff(times_s[slice(*seen.trim or (0, None))]).mean() / rhythm.cycle_frames)
+    # A loop may end early.
     return recorded if recorded and 0.85 < rate / recorded < 1.3 else rate
 
 
@@ -43,7 +46,7 @@ def with_plausible_timing(
     """The tracing, without its times if they cannot be true, and why."""
     if tracing.times_s is None or not tracing.kept:
         return tracing, []
-    rate = beat_rates(tracing.spans, tracing.times_s)[1] or other_rate
+    rate = beat_rates(tracing.spans, tracing.times_s, tracing.breaks)[1] or other_rate
     lengths = [np.diff(tracing.times_s[span.frames])[0] for span in tracing.kept]
     systoles = [length for length in lengths if length > 0]
     systole = float(np.median(systoles)) if systoles else None

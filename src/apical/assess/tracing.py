@@ -8,9 +8,10 @@ from apical.core.arrays import Array
 from apical.core.corrections import Corrections
 from apical.core.measurement import Span, Tracing
 from apical.core.observation import Observation
-from apical.measure.beats import Cues, Rhythm, find_beats
+from apical.measure.beats import Rhythm, find_beats
 from apical.measure.disks import fit_disks
 from apical.measure.opening import valve_events
+from apical.measure.phases import Cues
 
 NO_OUTLINE = "it has no outline"
 
@@ -40,17 +41,16 @@ def automatic_beats(seen: Observation) -> Automatic:
     lost = unsure | faded | ~in_view | ~(lengths > 0.55 * np.median(lengths[in_view]))
 
     start, stop = (int(each) for each in np.flatnonzero(in_view)[[0, -1]] + (0, 1))
-    part = slice(start, stop)
-    closures = () if seen.leaflets is None else valve_events(seen.leaflets, seen.pixel)[1]
-    marks = (
-        tuple(frame - start for frame in frames if start <= frame < stop)
-        for frames in (seen.r_wave_frames, closures)
-    )
-    cues = Cues(next(marks), next(marks), seen.appearance[part])
-    times_s = None if seen.times_s is None else seen.times_s[part]
-    rhythm = find_beats(disks.volume[part], times_s, lost[part], cues)
+    part = np.arange(start, stop)
+    rhythm = find_beats(disks.volume[part], lost[part], cues_of(seen).of_frames(part))
     spans = (Span(s.ed_frame + start, s.es_frame + start, s.excluded) for s in rhythm.spans)
     return Automatic(replace(rhythm, spans=tuple(spans)), in_view, lost)
+
+
+def cues_of(seen: Observation) -> Cues:
+    """The R waves, the valve's events and the pictures' likeness."""
+    events = ((), ()) if seen.leaflets is None else valve_events(seen.leaflets, seen.pixel)
+    return Cues(seen.r_wave_frames, *events, seen.appearance)
 
 
 def fits(corrections: Corrections, seen: Observation) -> bool:
@@ -66,10 +66,10 @@ def fits(corrections: Corrections, seen: Observation) -> bool:
     return shapes <= {seen.outlines.shape[1:]} and all(0 <= at < seen.frames for at in frames)
 
 
-def corrected_tracing(seen: Observation, rhythm: Rhythm, corrections: Corrections) -> Tracing:
+def corrected_tracing(seen: Observation, automatic: Automatic, corrections: Corrections) -> Tracing:
     """The observed tracing, with the person's outlines, beats and scale in place of its own."""
     assert seen.outlines is not None
-    outlines = seen.outlines.copy()
+    outlines, rhythm = seen.outlines.copy(), automatic.rhythm
     for frame, points in {**corrections.vouched, **corrections.outlines}.items():
         outlines[frame] = points
     spans = tuple(
@@ -83,4 +83,7 @@ def corrected_tracing(seen: Observation, rhythm: Rhythm, corrections: Correction
         apart = float(np.hypot(*(scale.points[1] - scale.points[0]) * pixel))
         pixel = (pixel[0] * scale.distance_mm / apart, pixel[1] * scale.distance_mm / apart)
     calibrated = seen.calibrated or scale is not None
-    return Tracing(outlines, spans, seen.times_s, pixel, calibrated, seen.atria, seen.leaflets)
+    removed = (each for each in rhythm.spans if not any(map(each.overlaps, spans)))
+    breaks = (*np.flatnonzero(automatic.lost).tolist(), *(span.es_frame for span in removed))
+    chambers = seen.atria, seen.leaflets
+    return Tracing(outlines, spans, seen.times_s, pixel, calibrated, *chambers, breaks=breaks)

@@ -11,6 +11,8 @@ from apical.core.arrays import Array, spread_indices
 from apical.core.measurement import Span
 
 _AXES, _FITTED_FRAMES, _CUT_REACH = 16, 64, 40
+_REPEAT = 0.15
+"""The share of a usual step by which compression may change a picture that is shown again."""
 
 
 def appearance_of(thumbnails: Array) -> Array:
@@ -23,20 +25,27 @@ def appearance_of(thumbnails: Array) -> Array:
     return np.asarray(frames @ axes)
 
 
-def gap_between_ends(appearance: Array) -> tuple[float, float]:
-    """How unlike the last frame is to the first: over the largest step, and over the widest gap."""
+def picture_steps(appearance: Array) -> Array:
+    """(time,): how unlike each frame is to the one before it, and the first to the last."""
+    return np.asarray(np.linalg.norm(appearance - np.roll(appearance, 1, axis=0), axis=1))
+
+
+def new_pictures(appearance: Array) -> Array:
+    """For each frame, whether it is more than a repeat of the last, as a screen recording holds."""
+    steps = picture_steps(appearance)[1:]
+    if not steps.any():
+        return np.ones(len(appearance), bool)
+    # Half of all the change comes in steps of this size or more, however many repeats there are.
+    ordered = np.sort(steps)
+    usual = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
+    return np.concatenate([[True], steps > _REPEAT * usual])
+
+
+def widest_gap(appearance: Array) -> float:
+    """How unlike the two least alike frames are."""
     some = appearance[spread_indices(len(appearance), _FITTED_FRAMES)]
-    gap, steps = appearance[-1] - appearance[0], np.diff(appearance, axis=0)
-    scales = np.array([np.linalg.norm(steps, axis=1).max(), _distances(some, some).max()])
-    in_steps, in_all = (np.linalg.norm(gap) / (scales + 1e-9)).tolist()
-    return in_steps, in_all
-
-
-def loop_seam(appearance: Array) -> int | None:
-    """The frame before which a loop's pictures jump, because its recording began there."""
-    steps = np.linalg.norm(appearance - np.roll(appearance, 1, axis=0), axis=1)
-    second, largest = np.argsort(steps)[-2:]
-    return int(largest) if steps[largest] > 1.25 * steps[second] else None
+    squares = np.square(some).sum(1)
+    return float(np.sqrt(max(0, (squares[:, None] + squares - 2 * some @ some.T).max())))
 
 
 def confirms(appearance: Array, span: Span) -> bool:
@@ -44,9 +53,8 @@ def confirms(appearance: Array, span: Span) -> bool:
     first, last = sorted(span.frames)
     reach = (last - first) // 2
     near = appearance[max(0, first - reach) : last + reach + 1]
-    near = near[spread_indices(len(near), _FITTED_FRAMES)]
     apart = np.linalg.norm(appearance[first] - appearance[last])
-    return bool(apart > 0.5 * _distances(near, near).max())
+    return bool(apart > 0.5 * widest_gap(near))
 
 
 def longest_take(thumbnails: Array) -> slice:

@@ -15,7 +15,7 @@ def measure(tracing: Tracing, rate_bpm: float | None = None) -> tuple[Measuremen
 
     `rate_bpm` serves where the beats themselves give no heart rate.
     """
-    rates, clip_rate = beat_rates(tracing.spans, tracing.times_s)
+    rates, clip_rate = beat_rates(tracing.spans, tracing.times_s, tracing.breaks)
     sizes = {span: beat_sizes(tracing, span) for span in tracing.kept}
     beats = tuple(
         Beat(

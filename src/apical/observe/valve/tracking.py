@@ -16,6 +16,8 @@ from apical.observe.valve.phases import drifting_filling_curve
 from apical.observe.valve.unsupervised import SectorView
 
 _ROWS = 128
+_VOLUME_SD = 0.25
+"""The SD of a usual ventricle's volume over its mean, which makes H's curve like a volume."""
 _NO_HINGES = "the hinge points were not found"
 
 
@@ -35,7 +37,7 @@ def landmark_tracing(clip: Clip, sector: Array, valve: Valve) -> tuple[Array, tu
     # The curve may be upside down. The right way up is the one in which the annulus moves towards
     # the apex from ED to ES.
     for sign in (1, -1):
-        rhythm = find_beats(sign * curve, clip.times_s)
+        rhythm = find_beats(1 + _VOLUME_SD * sign * curve)
         points, spans = _tracked(images, masks, inside, rhythm.spans)
         rises = [-np.diff(points[s.frames, ::2, 0], axis=0).sum() for s in spans if not s.excluded]
         if not rises or np.median(rises) > 0:

@@ -1,0 +1,52 @@
+"""How the beats that are found compare with a generated case's truth."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from apical.measure.beats import find_beats
+from apical.measure.phases import Weights, halves_of
+from apical.training.beats.cases import Case, Kind
+
+WRONG_POINTS = 5
+_ENOUGH_FRAMES = 8
+
+
+class Outcome(NamedTuple):
+    """What became of one case."""
+
+    kind: Kind
+    sureness: float
+    cut_short: bool
+    error_points: float
+    """How far the EF of the chosen frames lies from that of their whole beats, jitter apart."""
+
+
+def outcomes(some: Iterable[Case], weights: Weights | None = None) -> list[Outcome]:
+    """The outcomes of the cases that have enough frames, and keep a beat."""
+    found = []
+    for case in some:
+        rhythm = find_beats(case.curve, case.lost, case.cues, weights)
+        kept = [span.frames for span in rhythm.spans if not span.excluded]
+        if not kept or len(case.curve) < _ENOUGH_FRAMES:
+            continue
+        given, true = (volumes[kept].mean(0) for volumes in (case.steady, case.whole))
+        # With ED and ES in one half of the cycle there is no whole beat to compare with.
+        apart = np.diff(halves_of(case.phases)[kept] % 2).any()
+        error = 100 * abs(given[1] / given[0] - true[1] / true[0]) if apart else np.inf
+        found.append(Outcome(case.kind, rhythm.sureness, rhythm.cut_short, error))
+    return found
+
+
+def summary(found: list[Outcome]) -> list[str]:
+    """A line for each kind of case."""
+    lines = []
+    for kind in sorted({each.kind for each in found}):
+        doubted, errors = np.array([each[2:] for each in found if each.kind == kind]).T
+        wrong = (errors > WRONG_POINTS) & (doubted == 0)
+        lines.append(
+            f"{kind}: of {len(errors)}, {doubted.mean():.1%} are doubted, and {wrong.mean():.1%} "
+            f"pass though over {WRONG_POINTS} points off"
+        )
+    return lines
