@@ -242,7 +242,7 @@ def test_a_clip_of_systole_has_the_scanners_rate_and_stays_in_doubt(name, bpm, d
     found = apical.analyze(data / "stress_exam" / name)
     assert found.heart_rate_bpm == bpm and "cut_short" in codes(found)
     (beat,) = found.measurement.beats
-    editor = Editor(found.observation, Corrections())
+    editor = Editor(found.observation, Corrections(), found.assessment)
     moved = editor.move_beat(beat.id, "es_frame", beat.es_frame - 1)
     assert "cut_short" in codes(assess(found.observation, moved))
 
@@ -250,6 +250,7 @@ def test_a_clip_of_systole_has_the_scanners_rate_and_stays_in_doubt(name, bpm, d
 def test_a_beat_added_beside_an_unmeasured_stretch_keeps_the_rate(data):
     seen = apical.analyze(data / "clips" / "a4c_handheld.mp4").observation
     beats = [span for span in assess(seen).tracing.kept if not 30 < span.ed_frame < 85]
-    found = assess(seen, Editor(seen, Corrections(beats=tuple(beats))).add_beat(38, 45))
+    fewer = Corrections(beats=tuple(beats))
+    found = assess(seen, Editor(seen, fewer, assess(seen, fewer)).add_beat(38, 45))
     assert found.measurement.heart_rate_bpm == pytest.approx(89, abs=2)
     assert "irregular" not in codes(found)

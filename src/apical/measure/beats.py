@@ -18,6 +18,8 @@ from apical.measure.phases import Cues, Reading, Weights, bundled_weights, read_
 LOST = "the outline was lost"
 _LOST_MARGIN = 0.4
 """A beat is left out if the outline is lost within this share of its contraction from it."""
+_SEAM = 1.15
+"""A step between pictures that is this many times any other is a loop's seam."""
 _FULLER = 0.05
 """In choosing ED, to be fuller by this share of the swing is worth being e times as likely."""
 
@@ -101,12 +103,14 @@ def _end_of_diastole(among: Array, curve: Array, at_ed: Array) -> int:
 
 
 def _loop_extremes(curve: Array, lost: Array, cues: Cues, weights: Weights) -> tuple[int, int]:
-    """ED and ES of a loop, read from its greatest jump so that its first frame plays no part.
+    """ED and ES of a loop, whichever frame it starts with.
 
-    That is where its recording began, so an ED before the trough is the contraction's own.
+    Where it jumps, its recording began. Read from there, an ED before the trough is the
+    contraction's own. A loop with no jump is read from its trough.
     """
     jumps = picture_steps(curve[:, None] if cues.appearance is None else cues.appearance)
-    played = np.roll(np.arange(len(curve)), -jumps.argmax())
+    start = jumps.argmax() if jumps.max() > _SEAM * np.sort(jumps)[-2] else curve.argmin()
+    played = np.roll(np.arange(len(curve)), -start)
     reading = read_phases(curve[played], lost[played], cues.of_frames(played), weights)
     es = curve[played].argmin()
     own = np.flatnonzero(reading.ed_seen[:es] >= weights["level"])
