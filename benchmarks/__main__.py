@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import (
     batch,
+    beats,
     commands,
     export,
     leaflets,
@@ -34,6 +35,7 @@ SECTIONS = {
     "views": statuses.other_views,
     "loops": statuses.loops,
     "volumes": volumes.volumes,
+    "beats": beats.sweeps,
     "state": recurrence.state,
 }
 
