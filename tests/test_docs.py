@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from apical.core.findings import KINDS
 from apical.results.columns import BEAT_COLUMNS, CLIP_COLUMNS, STUDY_COLUMNS
 from tests import files
-from tests.running import command
+from tests.running import command, inline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,7 +46,8 @@ def test_the_examples_run(page, workplace):
             assert subprocess.run([sys.executable, "-c", text], cwd=workplace).returncode == 0
         else:
             for line in re.findall(r"\bapical ((?!view).*)", text):
-                command(*shlex.split(line, comments=True), cwd=workplace)
+                with chdir(workplace):
+                    (command if "train" in line else inline)(*shlex.split(line, comments=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

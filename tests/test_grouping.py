@@ -62,6 +62,12 @@ def test_a_file_that_says_less_joins_only_where_there_is_no_doubt():
     ]
 
 
+def test_a_manifests_dates_part_visits_and_its_times_do_not():
+    times = ("2024-01-10 9:31", "2024-01-10T10:02:00", "2024-04-12 9:31")
+    parts = split_exam([Identity(listed_visit=each) for each in times])
+    assert [part.members for part in parts] == [[0, 1], [2]]
+
+
 def test_stages_of_one_name_go_by_their_numbers():
     stages = [Identity(stage="Dobutamine", stage_number=number) for number in (2, 4, 2)]
     assert [part[:2] for part in split_exam(stages)] == [

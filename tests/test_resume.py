@@ -13,6 +13,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
+import apical
 from apical.core.errors import ApicalError
 from apical.core.settings import Settings
 from apical.observe.ventricle.card import BUNDLED, read_card
@@ -112,12 +113,14 @@ def test_a_second_run_on_one_folder_is_turned_away(export, out):
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.EAGAIN])
-def test_a_drive_that_cannot_lock_gets_a_prompt_message(number, export, tmp_path, monkeypatch):
+def test_a_drive_that_cannot_lock_gets_a_prompt_message(number, export, out, monkeypatch):
     def refuse(*_):
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    assert "cannot lock files" in inline("analyze", export, "-o", tmp_path, status=2).stderr
+    assert "cannot lock files" in inline("analyze", export, "-o", out, status=2).stderr
+    with pytest.raises(ApicalError, match="cannot lock files"):
+        apical.open_results(out).write()
 
 
 def misbehave(job):

@@ -12,6 +12,7 @@ from msgspec import Struct
 from apical.cine.facts import FileFacts
 from apical.core.table import folded
 
+_TIME_OF_DAY = re.compile(r"[ t]\d\d?:\d\d.*")
 type _Marks = tuple[Hashable | None, ...]
 
 
@@ -125,7 +126,7 @@ def _marks(who: Identity) -> tuple[_Marks, _Marks, _Marks]:
     label = _stage_name(who)
     return (
         (*ids, name or None, _letters(middle)[:1] or None, who.birth_date, who.apart),
-        (who.study_date, who.listed_visit and folded(who.listed_visit)),
+        (who.study_date, who.listed_visit and _TIME_OF_DAY.sub("", folded(who.listed_visit))),
         (who.stage and folded(who.stage), who.stage_number, folded(label or "")),
     )
 

@@ -7,8 +7,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from apical.core.errors import ApicalError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -38,22 +42,40 @@ def write_json(path: Path, value: object) -> None:
 
 
 @contextmanager
-def locked(path: Path, busy: str, wait_s: float = 30) -> Iterator[None]:
-    """Hold a lock that other processes respect. `busy` is the error if it stays taken.
+def locked(path: Path, busy: str = "", wait_s: float = -1) -> Iterator[None]:
+    """Hold a lock that other processes respect.
 
-    A negative `wait_s` waits for as long as it takes.
+    It is waited for as long as it takes, or else for `wait_s`, and then `busy` is the error.
     """
-    from filelock import FileLock, Timeout
-
+    # Some network drives call every file locked, so a lock that nobody can hold tests the drive.
+    probe = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(4)}.lock")
     try:
-        held = FileLock(path, poll_interval=0.005).acquire(timeout=wait_s)
-    except Timeout:
-        raise ApicalError(f"{busy}, or its drive cannot lock files") from None
+        if not (held := _acquired(path, 1)):
+            if not (free := _acquired(probe, 0)):
+                raise OSError(errno.ENOLCK, "")
+            free.release()
+            held = _acquired(path, wait_s)
     except OSError as error:
         if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
             raise
         raise ApicalError(
             "the output folder's drive cannot lock files; choose a folder on another drive"
         ) from None
-    with held:
+    finally:
+        probe.unlink(missing_ok=True)
+    if not held:
+        raise ApicalError(f"{busy}; wait for it")
+    try:
         yield
+    finally:
+        held.release()
+
+
+def _acquired(path: Path, wait_s: float) -> BaseFileLock | None:
+    from filelock import FileLock, Timeout  # Slow to import.
+
+    try:
+        (lock := FileLock(path, poll_interval=0.005)).acquire(timeout=wait_s)
+    except Timeout:
+        return None
+    return lock

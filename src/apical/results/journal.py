@@ -131,7 +131,7 @@ class Journal[K, V]:
     def _locked(self) -> AbstractContextManager[None]:
         self.path.parent.mkdir(exist_ok=True)
         lock = self.path.with_name(f".{self.path.stem}.lock")
-        return locked(lock, "another program is holding the output folder")
+        return locked(lock, "another program is holding the output folder", 30)
 
 
 def write_journal(path: Path, items: Iterable[tuple[Any, Any]]) -> None:

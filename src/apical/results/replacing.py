@@ -13,7 +13,7 @@ _OLD_REMAINS = "old-remains"
 
 def corrections_lock(out: Path) -> AbstractContextManager[None]:
     """Held while a clip's corrections are saved, and while its result is replaced."""
-    return locked(out / layout.CORRECTIONS_LOCK, "another program is holding the output folder")
+    return locked(out / layout.CORRECTIONS_LOCK, "another program is holding the output folder", 30)
 
 
 def replace_outputs(staging: Path, folder: Path) -> None:
@@ -46,7 +46,7 @@ def finish_replacing(out: Path) -> None:
 
 def remove_partial_files(out: Path) -> None:
     """Remove what a stopped process left half written, while no other is writing."""
-    with locked(out / layout.TABLES_LOCK, "", -1), corrections_lock(out):
+    with locked(out / layout.TABLES_LOCK), corrections_lock(out):
         for leftover in [*out.glob(f"{PARTIAL_PREFIX}*"), *out.glob(f"*/{PARTIAL_PREFIX}*")]:
             shutil.rmtree(leftover, True) if leftover.is_dir() else leftover.unlink(missing_ok=True)
 

@@ -250,6 +250,6 @@ def _claimed(out: Path) -> Iterator[None]:
     if foreign and not (layout.holds_results(out) or (out / layout.RUN_LOCK).exists()):
         raise ApicalError(f"the output folder holds a {foreign[0]} of its own; choose another")
     out.mkdir(parents=True, exist_ok=True)
-    with locked(out / layout.RUN_LOCK, "another run is writing to this output folder", 1):
+    with locked(out / layout.RUN_LOCK, "another run is writing to this output folder", 0):
         remove_partial_files(out)
         yield

@@ -35,7 +35,7 @@ def upgrade(out: Path, say: Callable[[str], None], progress: Progress) -> None:
     from apical.run.upgrade.clips import upgrade_clip
     from apical.run.upgrade.ledger import retire_ledger, unseal_later, upgrade_ledger
 
-    with locked(out / ".upgrade.lock", "", -1):
+    with locked(out / ".upgrade.lock"):
         if _is_old(out):
             clips = layout.stored_clips(out)
             for done, clip_id in enumerate(clips):

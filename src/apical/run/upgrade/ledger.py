@@ -74,7 +74,9 @@ def retire_ledger(out: Path) -> None:
     for name in OLD_LEDGERS:
         if (out / name).exists():
             (out / EARLIER).mkdir(parents=True, exist_ok=True)
-            (out / name).replace(out / EARLIER / name)
+            # An earlier release that is run on the upgraded folder starts another ledger.
+            kept = out / EARLIER / name
+            (out / name).replace(kept.with_suffix(".later") if kept.exists() else kept)
 
 
 def unseal_later(out: Path) -> None:
