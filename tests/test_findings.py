@@ -74,6 +74,11 @@ CASES = {
     "no_beat_left": lambda: clip(beats=(Span(0, 11, "left out"),)),
     "beats_lost": lambda: clip(heart(faded=during((5, 5), (35, 35), (65, 65)))),
     "no_smaller": lambda: clip(beats=(Span(11, 29),)),
+    "beat_left_out": lambda: clip(beats=(BEATS[0], Span(41, 59))),
+    "atrium_left_out": lambda: clip(atrium_left_out=True),
+    "leaflets_withheld": lambda: clip(
+        heart(leaflets=np.zeros((90, 2, 12, 2))), outlines={0: heart().outlines[0] + (8, 0)}
+    ),
     "other_view": lambda: clip(heart(view_odds=odds(0.1, 0, 0, 0.9, 0))),
     "five_chamber": lambda: clip(heart(view="outflow")),
     "unsure_view": lambda: clip(heart(view_odds=odds(0.85, 0, 0, 0.15, 0), self_agreement=0.8)),

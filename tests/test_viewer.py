@@ -74,7 +74,7 @@ def test_each_kind_of_edit_can_be_undone(page, viewer):
         lambda: drag(page, page.locator(".mark.es_frame circle"), 50),
         lambda: [page.keyboard.press(key) for key in ("ArrowLeft", "ArrowLeft", "d")],
         lambda: page.get_by_label("Count beat 1").click(),
-        lambda: page.keyboard.press("r"),
+        lambda: page.keyboard.type("r3"),
     ):
         page.get_by_role("button", name="ED", exact=True).click()
         expect(page.locator(".player figcaption")).to_contain_text("ED")

@@ -4,11 +4,25 @@ from dataclasses import dataclass, field
 
 from apical.assess.views import Naming
 from apical.core.arrays import Array
-from apical.core.findings import Verdict
+from apical.core.findings import Finding, Severity, Verdict
 from apical.core.measurement import Measurement, Tracing
-from apical.core.settings import View
+from apical.core.views import View
 from apical.measure.sizes import Sizes
 from apical.measure.walls import segment_names
+
+
+class Accepted(Finding):
+    """A doubt that a person saw and accepted. It no longer sets the status, and stays on show."""
+
+    @property
+    def severity(self) -> Severity:
+        """Only that of a note."""
+        return "note"
+
+    @property
+    def sentence(self) -> str:
+        """The doubt in words."""
+        return f"accepted in review: {super().sentence}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +45,10 @@ class Assessment(Verdict):
     half_width: float | None = None
     """Half of the interval on EF, also in a view that reports no EF."""
     naming: Naming | None = None
+    unmeasured: tuple[int, ...] = field(default=(), repr=False)
+    """The frames whose outline was lost, or belongs only to a beat that is left out."""
+    valveless: tuple[int, ...] = ()
+    """The frames whose leaflets are withheld, since a person moved the hinges."""
 
     @property
     def wall_seen(self) -> dict[str, bool] | None:

@@ -20,7 +20,7 @@ _FEWEST_FRAMES_A_BEAT = 7
 
 
 def check_contraction(tracing: Tracing, measurement: Measurement) -> Iterator[Finding]:
-    """Refuse a clip with no beat that counts, or with one that is no contraction."""
+    """Refuse a clip with no beat that counts, or whose beats are no contractions."""
     if not tracing.spans:
         yield found("no_beat")
     elif not tracing.kept:
@@ -30,8 +30,6 @@ def check_contraction(tracing: Tracing, measurement: Measurement) -> Iterator[Fi
         moves = [beat.mapse_percent or 0.0 for beat in measurement.kept]
         if np.std(moves) > 0.5 * np.mean(moves):
             yield found("erratic_annulus")
-    elif any((beat.ef_percent or 0) <= 0 for beat in measurement.kept):
-        yield found("no_smaller")
     elif (measurement.ef_percent or 0) < _LEAST_EF:
         yield found("no_contraction")
 

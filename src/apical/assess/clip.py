@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from apical.assess import beat_checks, picture_checks, plausibility
-from apical.assess.assessment import Assessment
+from apical.assess.assessment import Accepted, Assessment
 from apical.assess.atrium import with_sound_atrium
-from apical.assess.tracing import automatic_beats, corrected_tracing, fits
+from apical.assess.hinges import without_stale_leaflets
+from apical.assess.tracing import Automatic, automatic_beats, corrected_tracing, fits
 from apical.assess.views import Naming, ViewEvidence, check_view, name_views
-from apical.core.corrections import Corrections
+from apical.core.corrections import REJECTIONS, Corrections
 from apical.core.findings import Finding, found
-from apical.core.measurement import Measurement, Tracing
+from apical.core.measurement import Tracing
 from apical.core.observation import Observation
 from apical.measure import interval
-from apical.measure.quantities import Heart, values_of
-from apical.measure.rhythm import beat_gaps
-from apical.measure.sizes import Sizes
+from apical.measure.disks import fit_disks
 from apical.measure.summary import measure, without_volumes
 from apical.measure.walls import GUESSED, hidden_by_segment
+
+NO_SMALLER = "the ventricle is no smaller at ES than at ED"
 
 
 def assess(
@@ -34,8 +35,10 @@ def assess(
         findings.append(found("corrections_unused"))
         rejected = corrections.decision if corrections.decision == "rejected" else None
         corrections = replace(corrections, decision=rejected, beats=None, outlines={}, vouched={})
+        corrections = replace(corrections, atria={}, held_atria={})
     if corrections.decision == "rejected":
-        findings.insert(0, found("rejected"))
+        why = f": {REJECTIONS[corrections.rejection]}" if corrections.rejection else ""
+        findings.insert(0, found("rejected", why=why))
     if seen.outlines is None:
         findings += [found("two_pictures")] if seen.two_pictures else []
         return Assessment((*findings, *check_view(seen, None, False)))
@@ -47,20 +50,28 @@ def assess(
     if naming:
         # Whoever overrules the refusal of a five-chamber view takes it for a four-chamber one.
         tracing = replace(tracing, view=naming.view or "A4C", reversed=naming.reversed)
+    tracing, not_beats = _without_false_beats(tracing)
+    tracing, valveless = without_stale_leaflets(seen, tracing, corrections)
     rate = plausibility.header_rate(seen, automatic.rhythm)
     tracing, timing = plausibility.with_plausible_timing(
         tracing, rate, seen.recorded_heart_rate_bpm
     )
     tracing, scale = plausibility.with_plausible_scale(tracing)
-    tracing, atrium = with_sound_atrium(seen, tracing)
+    tracing, atrium = with_sound_atrium(seen, tracing, corrections)
     measurement, sizes = measure(tracing, None if timing else rate)
-    if seen.from_format_1 and sizes:
-        measurement, sizes = _as_in_format_1(seen, tracing, measurement, sizes)
     confidence = None
     if seen.confidence is not None:
         confidence = float(np.median(seen.confidence[automatic.in_view]))
     found_so_far = Assessment(
-        (), tracing.view, tracing, measurement, sizes, confidence, naming=naming
+        (),
+        tracing.view,
+        tracing,
+        measurement,
+        sizes,
+        confidence,
+        naming=naming,
+        valveless=valveless,
+        unmeasured=_unmeasured(automatic, tracing),
     )
     result = _with_uncertainty(seen, found_so_far)
     assert result.measurement is not None
@@ -70,7 +81,12 @@ def assess(
         *picture_checks.check_screen(seen, automatic),
         *check_view(seen, naming, bool(outline)),
         *outline,
-        *beat_checks.check_contraction(tracing, measurement),
+        *not_beats,
+        *(
+            ()
+            if not_beats and not tracing.kept
+            else beat_checks.check_contraction(tracing, measurement)
+        ),
         *picture_checks.check_walls(result.hidden_segments, seen.levels, tracing.walls),
         *picture_checks.check_edges(seen, tracing),
         *result.findings,
@@ -79,16 +95,42 @@ def assess(
         *scale,
         *timing,
         *atrium,
+        *([found("leaflets_withheld", frames=", ".join(map(str, valveless)))] if valveless else []),
         *beat_checks.check_values(measurement, tracing),
     ]
     if not tracing.gives_ef:
         result = replace(result, measurement=without_volumes(result.measurement))
         findings = [*filter(None, map(_without_ef, findings)), found("no_ef_in_view")]
     once = {finding.sentence: finding for finding in findings}.values()
-    result = replace(result, findings=tuple(_unsettled(once, corrections, tracing)))
+    result = replace(result, findings=tuple(_answered(once, corrections)))
     return replace(
         result, measurement=replace(result.measurement or measurement, notes=result.notes)
     )
+
+
+def _without_false_beats(tracing: Tracing) -> tuple[Tracing, list[Finding]]:
+    """The tracing with any beat left out that is no contraction, and a finding that names them."""
+    if not tracing.has_walls or not tracing.kept:
+        return tracing, []
+    frames = np.array([span.frames for span in tracing.kept])
+    volumes = fit_disks(tracing.outlines[frames], tracing.pixel).volume
+    false = [span for span, (ed, es) in zip(tracing.kept, volumes, strict=True) if es >= ed]
+    if not false:
+        return tracing, []
+    beats = ", ".join(str(tracing.spans.index(span) + 1) for span in false)
+    code = "beat_left_out" if len(false) < len(tracing.kept) else "no_smaller"
+    spans = (replace(s, excluded=NO_SMALLER) if s in false else s for s in tracing.spans)
+    return replace(tracing, spans=tuple(spans)), [found(code, beats=beats)]
+
+
+def _unmeasured(automatic: Automatic, tracing: Tracing) -> tuple[int, ...]:
+    """The lost frames and those of beats that are left out, less each ED and ES that counts."""
+    out = np.zeros(len(automatic.lost), bool)
+    for span in sorted(tracing.spans, key=lambda span: not span.excluded):
+        out[min(span.frames) : max(span.frames) + 1] = bool(span.excluded)
+    out |= automatic.lost
+    out[[frame for span in tracing.kept for frame in span.frames]] = False
+    return tuple(np.flatnonzero(out).tolist())
 
 
 def _without_ef(finding: Finding) -> Finding | None:
@@ -116,9 +158,9 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     features = interval.interval_features(confidence, ef)
     half = interval.half_width(features, levels, measurement.ef_sd_percent)
     low, high = interval.interval(ef, half)
-    # The picture is judged on its own part of the interval. Beats that differ have their finding.
+    # Beats that differ widen the interval, and must not get the picture refused.
     own = interval.half_width(features, levels, None)
-    findings = [found("wide_interval", width=high - low)] if 2 * own > levels.wide_interval else []
+    findings = [found("wide_interval", width=high - low)] if 2 * half > levels.wide_interval else []
     if own > levels.wide_interval:
         findings = [found("poor_outline")]
     if hidden > levels.unseen:
@@ -132,50 +174,25 @@ def _with_uncertainty(seen: Observation, result: Assessment) -> Assessment:
     )
 
 
-def _as_in_format_1(
-    seen: Observation, tracing: Tracing, measurement: Measurement, sizes: Sizes
-) -> tuple[Measurement, Sizes]:
-    """Keep the two values that a result of format 1 got by other means.
+def _answered(findings: Iterable[Finding], corrections: Corrections) -> Iterator[Finding]:
+    """The findings as they stand after a person's word. No edit counts as such a word.
 
-    It stored the atrium's disks at ES and no outlines. Its beat finder could miss a beat, so its
-    heart rate leaves out gaps of about double the usual one.
+    Naming the view does away with those about the view, and overruling makes a refusal a doubt.
+    Accepting makes each doubt a note, except one about a value that was changed afterwards.
     """
-    if seen.earlier_atrium is not None:
-        at_es = seen.earlier_atrium * tracing.pixel[0] / seen.pixel[0]
-        sizes = replace(sizes, atrium=np.stack([at_es * np.nan, at_es]))
-    rate = measurement.heart_rate_bpm
-    if rate and tracing.times_s is not None:
-        gaps = beat_gaps(tracing.spans, tracing.times_s)
-        rate = float(60 / gaps[gaps < 1.7 * np.nanmedian(gaps)].mean())
-    return replace(measurement, values=values_of(Heart((sizes,), tracing.calibrated, rate))), sizes
-
-
-def _unsettled(
-    findings: Iterable[Finding], corrections: Corrections, tracing: Tracing
-) -> Iterator[Finding]:
-    """The findings that the person has not answered.
-
-    Naming the view settles doubts about the view, and redrawing every ED and ES those about the
-    outline. Accepting settles all doubts, except one about a value that was changed afterwards.
-    """
-    frames = {frame for span in tracing.kept for frame in span.frames}
-    answered = {
-        "view": corrections.view is not None,
-        "outline": bool(frames) and frames <= corrections.outlines.keys(),
-    }
     accepted = corrections.decision == "accepted"
-    # Whoever accepts or redraws a clip has seen that there is a heart to measure.
-    overruled = corrections.overruled or accepted or bool(corrections.outlines)
     for finding in findings:
         if finding.code in ("file_note", "stale_scale") and corrections.scale:
             continue
-        if finding.subject == "fact":
-            yield finding
+        if finding.subject == "view" and corrections.view:
             continue
         unseen = corrections.seen is not None and finding.code not in corrections.seen
-        if answered.get(finding.subject) or (
-            accepted
-            and not (unseen and (finding.subject == "values" or finding.code == "no_contraction"))
+        if finding.subject == "fact":
+            yield finding
+        elif accepted and not (
+            unseen and (finding.subject == "values" or finding.code == "no_contraction")
         ):
-            continue
-        yield replace(finding, overruled=overruled and finding.severity == "refuse")
+            yield Accepted(finding.code, finding.numbers)
+        else:
+            overruled = (corrections.overruled or accepted) and finding.severity == "refuse"
+            yield replace(finding, overruled=overruled)

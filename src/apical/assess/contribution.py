@@ -1,7 +1,6 @@
 """What one apical clip gives its study."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from apical.assess.assessment import Assessment
 from apical.assess.views import NAMING_CODES, ViewEvidence
@@ -41,6 +40,10 @@ class Contribution:
     view_settled: bool = False
     """A person named the view or accepted the clip, so no doubt about the view is left."""
     signature: list[float] | None = None
+    scale: float = 1.0
+    """The size of its pixels, which a person may have set."""
+    file: int | None = None
+    """The number of its file, where it has one."""
 
     @property
     def measured(self) -> bool:
@@ -51,22 +54,6 @@ class Contribution:
     def rank(self) -> tuple[bool, float, str]:
         """Sorts the least doubtful clip first."""
         return self.doubted, self.uncertainty, self.clip_id
-
-    def as_json(self) -> dict[str, Any]:
-        """What `from_json` reads."""
-        return vars(self) | {
-            "sizes": self.sizes and self.sizes.as_json(),
-            "evidence": vars(self.evidence),
-        }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Contribution:
-        """A contribution from JSON values."""
-        return replace(
-            cls(**stored),
-            sizes=stored["sizes"] and Sizes.from_json(stored["sizes"]),
-            evidence=ViewEvidence(**stored["evidence"]),
-        )
 
 
 def uncertainty(assessment: Assessment, corrections: Corrections) -> float:
@@ -105,5 +92,6 @@ def contribution(
         view_confirmed=corrections.view is not None,
         vouched=corrections.decision == "accepted" or corrections.overruled,
         view_settled=corrections.view is not None or corrections.decision == "accepted",
+        scale=assessment.tracing.pixel[0],
         signature=None if seen.signature is None else seen.signature.round(3).tolist(),
     )

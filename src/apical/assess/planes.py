@@ -1,7 +1,7 @@
 """One view of a study, from those of its clips that can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -63,17 +63,33 @@ class Plane:
         return any(finding.severity == "review" for finding in self.findings)
 
 
-def choose_clips(view: View, clips: Sequence[Contribution]) -> Plane:
-    """The clips of one view that count: the sound ones if there are any, less the foreshortened."""
-    clips = sorted(clips, key=lambda clip: clip.rank)
-    chosen = [clip for clip in clips if not clip.doubted or clip.counts] or clips
-    longest = max((_length(clip) for clip in chosen if clip.calibrated), default=0)
+def choose_clips(
+    view: View, offered: Sequence[Contribution], automatic: Mapping[str, Contribution]
+) -> Plane:
+    """The clips of one view that count: the sound ones if there are any, less the foreshortened.
+
+    `automatic` holds, by id, those that were of this view before any correction. Each clip is held
+    against the others as they were then, so that ticking, accepting or redrawing one moves no
+    other. Only when a clip loses its numbers or its view may a spare one take its place.
+    """
+    offered = sorted(offered, key=lambda clip: clip.rank)
+    known = [(clip, automatic[clip.clip_id]) for clip in offered if clip.clip_id in automatic]
+    sound = [(clip, before) for clip, before in known if not before.doubted]
+    usual = {
+        clip.clip_id: _length(before) * clip.scale / before.scale if clip.calibrated else 0
+        for clip, before in sound or known
+    }
+    clips = [clip for clip in offered if clip.counts is not False]
+    chosen = [c for c in clips if c.counts or c.clip_id in usual or not (c.doubted and sound)]
+    least = (1 - _FORESHORTENED) * max(usual.values(), default=0)
     short = [
         clip
         for clip in chosen
-        if clip.calibrated and not clip.counts and _length(clip) < (1 - _FORESHORTENED) * longest
+        if clip.calibrated
+        and not clip.counts
+        and max(_length(clip), usual.get(clip.clip_id, 0)) < least
     ]
-    findings = [found("foreshortened", clip=clip.clip_id) for clip in short]
+    findings = [found("foreshortened", file=clip.file or clip.clip_id) for clip in short]
     chosen = [clip for clip in chosen if clip not in short]
     if any(clip.doubted for clip in chosen):
         findings.append(found("clip_doubt", view=view))

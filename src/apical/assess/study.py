@@ -81,18 +81,24 @@ def combine(
     known: Sequence[Finding] = (),
     *,
     stage: str | None = None,
+    automatic: Sequence[Contribution] | None = None,
 ) -> Study:
     """Settle the exam's views, and measure it: biplane where it can be, or else in one plane.
 
     The clips must be of one patient at one `stage`. `known` are findings to add to the study's own.
+    Where a person has corrected any clip, `automatic` is what all of them gave before that.
     """
     body = body or Body()
     named = name_views([clip.evidence for clip in clips])
     namings = {clip.clip_id: naming for clip, naming in zip(clips, named, strict=True)}
-    planes, findings = _planes(clips, named)
+    offered = before = _offered(clips, named)
+    if automatic is not None:
+        before = _offered(automatic, name_views([clip.evidence for clip in automatic]))
+    planes, findings = _planes(offered, before)
     if not planes:
         nothing = values_of(None, STUDY_QUANTITIES)
-        return Study(findings=(found("no_clip"), *known), values=nothing, namings=namings)
+        cause = [] if Verdict(tuple(known)).status == "refused" else [found("no_clip")]
+        return Study(findings=(*cause, *findings, *known), values=nothing, namings=namings)
 
     used = [planes[view] for view in PLANES if view in planes]
     findings += [finding for plane in used for finding in plane.findings]
@@ -202,21 +208,32 @@ def body_surface_m2(body: Body) -> float | None:
     return float(np.sqrt(body.height_cm * body.weight_kg / 3600))
 
 
-def _planes(
-    clips: Sequence[Contribution], namings: Sequence[Naming]
-) -> tuple[dict[View, Plane], list[Finding]]:
-    """Each view that has a clip to count, and a finding if two of them are really one."""
-    offered: dict[View, list[Contribution]] = {view: [] for view in VIEWS}
+type _ByView = dict[View, list[Contribution]]
+
+
+def _offered(clips: Sequence[Contribution], namings: Sequence[Naming]) -> _ByView:
+    """The measured clips of each view, with the exam's doubts about their views."""
+    offered: _ByView = {view: [] for view in VIEWS}
     for clip, naming in zip(clips, namings, strict=True):
         view = naming.view or ("A4C" if clip.vouched else None)
-        if view and clip.measured and clip.counts is not False:
+        if view and clip.measured:
             doubted = (naming.doubted or not naming.view) and not clip.view_settled
             offered[view].append(replace(clip, doubted=clip.doubted or doubted))
-    planes = {view: choose_clips(view, each) for view, each in offered.items() if each}
+    return offered
+
+
+def _planes(offered: _ByView, automatic: _ByView) -> tuple[dict[View, Plane], list[Finding]]:
+    """Each view that has a clip to count, and why a view or its every clip is left out."""
+    every = [
+        choose_clips(view, clips, {clip.clip_id: clip for clip in automatic[view]})
+        for view, clips in offered.items()
+    ]
+    planes = {plane.view: plane for plane in every if plane.clips}
+    findings = [finding for plane in every if not plane.clips for finding in plane.findings]
     if planes.keys() >= set(PLANES) and (lone := _one_view_twice(planes["A4C"], planes["A2C"])):
         planes = {view: p for view, p in planes.items() if view == lone or view not in PLANES}
-        return planes, [found("one_view_twice", view=lone)]
-    return planes, []
+        return planes, [*findings, found("one_view_twice", view=lone)]
+    return planes, findings
 
 
 def _one_view_twice(four: Plane, two: Plane) -> View | None:

@@ -58,7 +58,7 @@ def fits(corrections: Corrections, seen: Observation) -> bool:
 
     Whole walls and bare landmarks cannot stand in for each other.
     """
-    drawn = {**corrections.vouched, **corrections.outlines}
+    drawn = corrections.replaced("ventricle")
     frames = [*drawn, *(frame for span in corrections.beats or () for frame in span.frames)]
     if seen.outlines is None:
         return not frames
@@ -70,7 +70,7 @@ def corrected_tracing(seen: Observation, automatic: Automatic, corrections: Corr
     """The observed tracing, with the person's outlines, beats and scale in place of its own."""
     assert seen.outlines is not None
     outlines, rhythm = seen.outlines.copy(), automatic.rhythm
-    for frame, points in {**corrections.vouched, **corrections.outlines}.items():
+    for frame, points in corrections.replaced("ventricle").items():
         outlines[frame] = points
     spans = tuple(
         span

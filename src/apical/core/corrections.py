@@ -10,6 +10,19 @@ from apical.core.arrays import Array
 from apical.core.measurement import Span
 from apical.core.views import View
 
+type Chamber = Literal["ventricle", "atrium"]
+
+REJECTIONS = {
+    "wrong_view": "not an apical view",
+    "foreshortened": "foreshortened or off axis",
+    "poor_window": "poor picture",
+    "bad_outline": "the outline cannot be put right",
+    "rhythm": "no usable beat",
+    "wrong_patient": "wrong patient or visit",
+    "other": "another reason",
+}
+"""The reasons for rejecting a clip, by their codes."""
+
 
 @dataclass(frozen=True, eq=False)
 class KnownDistance:
@@ -34,6 +47,10 @@ class Corrections:
     """
 
     decision: Literal["accepted", "rejected"] | None = None
+    rejection: str | None = None
+    """Why it was rejected, as a code of `REJECTIONS`."""
+    rejection_words: str | None = None
+    """The same in the reader's words. They may name someone, so no page that is sent has them."""
     seen: tuple[str, ...] | None = None
     """The codes of the findings that were on show when the clip was accepted; None for all."""
     overruled: bool = False
@@ -46,13 +63,28 @@ class Corrections:
     scale: KnownDistance | None = None
     beats: tuple[Span, ...] | None = None
     outlines: Mapping[int, Array] = field(default_factory=dict)
+    """The ventricle as it was drawn, by frame."""
     vouched: Mapping[int, Array] = field(default_factory=dict)
     """The automatic outlines at ED and ES as they were accepted, so that no new analysis moves
     them."""
+    atria: Mapping[int, Array] = field(default_factory=dict)
+    """The atrium as it was drawn."""
+    held_atria: Mapping[int, Array] = field(default_factory=dict)
+    """Its automatic outlines as they were accepted, or as moved hinges carried them along."""
+    atrium_left_out: bool = False
 
     def __post_init__(self) -> None:
-        for points in (*self.outlines.values(), *self.vouched.values()):
-            check_points(points)
+        for outlines in (self.outlines, self.vouched, self.atria, self.held_atria):
+            for points in outlines.values():
+                check_points(points)
+        if self.rejection not in (None, *REJECTIONS):
+            raise ValueError(f"expected one of the reasons {', '.join(REJECTIONS)}")
+
+    def replaced(self, chamber: Chamber) -> dict[int, Array]:
+        """A chamber's outlines that take the place of the automatic ones, by frame."""
+        if chamber == "ventricle":
+            return {**self.vouched, **self.outlines}
+        return {**self.held_atria, **self.atria}
 
 
 def check_points(points: Array) -> None:

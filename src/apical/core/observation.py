@@ -77,10 +77,3 @@ class Observation:
     two_pictures: bool = False
     picture_period: int | None = None
     """After how many frames the picture's motion repeats, where it clearly does."""
-    earlier_atrium: Array | None = None
-    """Format 1 stored no atrial outlines, only a length and then the disks' diameters, at ES."""
-
-    @property
-    def from_format_1(self) -> bool:
-        """Whether release 0.1.0 made it."""
-        return self.shape is None

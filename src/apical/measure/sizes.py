@@ -5,7 +5,6 @@ Lengths are in the units of the tracing's `pixel`. An unknown dimension is NaN.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -41,15 +40,6 @@ class Sizes:
     def scaled(self, factor: float) -> Sizes:
         """The same shape at another size."""
         return Sizes(**{name: factor * values for name, values in vars(self).items()})
-
-    def as_json(self) -> dict[str, Any]:
-        """What `from_json` reads."""
-        return {k: np.where(np.isnan(v), np.array(None), v).tolist() for k, v in vars(self).items()}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Sizes:
-        """Sizes from JSON values."""
-        return cls(**{name: np.array(values, float) for name, values in stored.items()})
 
 
 def beat_sizes(tracing: Tracing, span: Span) -> Sizes:

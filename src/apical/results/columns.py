@@ -1,6 +1,7 @@
 """The tables' columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from apical.core.views import PLANES, VIEWS
 from apical.measure.quantities import CLIP_QUANTITIES, STUDY_QUANTITIES, Quantity
@@ -21,34 +22,61 @@ QUANTITIES = {each.name: each for each in (*CLIP_QUANTITIES, *STUDY_VALUES)}
 """Every measured column of any table, by its name."""
 
 
-def _with_the_rest(columns: str, quantities: Iterable[Quantity]) -> tuple[str, ...]:
-    """These columns, and then each quantity that they lack. Columns keep their places for good."""
-    return tuple(dict.fromkeys([*columns.split(), *(each.name for each in quantities)]))
-
-
-_EXCURSIONS = """mapse_septal_mm mapse_lateral_mm mapse_percent mapse_septal_percent
-    mapse_lateral_percent"""
-_LATER = "strain_percent length_mm annulus_ed_mm annulus_es_mm la_volume_ml la_emptying_percent"
-CLIP_COLUMNS = _with_the_rest(
-    f"""source status reason view frames beats heart_rate_bpm ef_percent ef_area_percent
-    ef_annulus_percent edv_ml esv_ml mapse_mm stroke_volume_ml {_EXCURSIONS} ef_sd_percent ed_frame
-    es_frame confidence reference_ef_percent notes clip_id study_id duplicate decision corrected
-    file findings guessed_segments reader ef_low_percent ef_high_percent
-    {_LATER} hinges""",
-    CLIP_QUANTITIES,
-)
-BEAT_COLUMNS = _with_the_rest(
-    f"""clip_id beat ed_frame es_frame excluded heart_rate_bpm ef_percent ef_area_percent
-    ef_annulus_percent edv_ml esv_ml stroke_volume_ml mapse_mm {_EXCURSIONS} corrected beat_id""",
-    CLIP_QUANTITIES,
-)
-STUDY_COLUMNS = _with_the_rest(
-    """study_id status reason method ef_percent edv_ml esv_ml stroke_volume_ml la_volume_ml
-    la_method ase_band a4c_clip_id a2c_clip_id notes files measured_clips reference_ef_percent
-    corrected study stage findings clips_used files_used reference_edv_ml reference_esv_ml sex
-    bsa_m2 ef_low_percent ef_high_percent a4c_ef_percent a2c_ef_percent heart_rate_bpm
-    strain_percent la_emptying_percent edv_ml_m2 esv_ml_m2 la_volume_ml_m2 a3c_clip_id
-    a3c_clips_used""",
-    STUDY_VALUES,
-)
 IDENTITY_COLUMNS = ("patient_id", "study_date", "accession")
+"""Those of a study's columns that only `--identify` adds."""
+_WITH_AUTOMATIC = (
+    *("status", "method", "view", "heart_rate_bpm", "ef_percent", "edv_ml", "esv_ml"),
+    *("stroke_volume_ml", "strain_percent", "la_volume_ml", "la_emptying_percent"),
+    "la_strain_percent",
+)
+
+
+def automatic_cells(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The cells that keep the main values as they were before any correction."""
+    return {f"automatic_{name}": values[name] for name in _WITH_AUTOMATIC if name in values}
+
+
+def _in_order(first: str, quantities: Iterable[Quantity], last: str) -> tuple[str, ...]:
+    """The first columns, each quantity that they lack, and the last ones."""
+    return tuple(dict.fromkeys([*first.split(), *(q.name for q in quantities), *last.split()]))
+
+
+def _beside_automatic(columns: Iterable[str]) -> tuple[str, ...]:
+    """Each main value followed by its interval, if it has one, and then by its automatic value."""
+    order = list(columns)
+    for name in (each for each in _WITH_AUTOMATIC if each in order):
+        after = "ef_high_percent" if name == "ef_percent" else name
+        order.insert(order.index(after) + 1, f"automatic_{name}")
+    return tuple(order)
+
+
+# A reader's order: who and when, the status and who decided it, the values, and then their sources.
+_EF = "ef_percent ef_low_percent ef_high_percent reference_ef_percent"
+_DECIDED = "decision reader rejection rejection_words corrected"
+CLIP_COLUMNS = _beside_automatic(
+    _in_order(
+        f"""source file clip_id study_id status reason {_DECIDED} view beats heart_rate_bpm {_EF}
+        ef_sd_percent edv_ml esv_ml stroke_volume_ml strain_percent la_volume_ml
+        la_emptying_percent la_strain_percent""",
+        CLIP_QUANTITIES,
+        "hinges guessed_segments confidence frames ed_frame es_frame duplicate notes findings",
+    )
+)
+BEAT_COLUMNS = _in_order(
+    """clip_id beat beat_id ed_frame es_frame excluded corrected heart_rate_bpm ef_percent edv_ml
+    esv_ml stroke_volume_ml strain_percent""",
+    CLIP_QUANTITIES,
+    "",
+)
+STUDY_COLUMNS = _beside_automatic(
+    _in_order(
+        f"""study_id study stage sex bsa_m2 status reason {_DECIDED} loops_chosen method
+        heart_rate_bpm {_EF} ase_band a4c_ef_percent a2c_ef_percent edv_ml reference_edv_ml
+        edv_ml_m2 esv_ml reference_esv_ml esv_ml_m2 stroke_volume_ml strain_percent
+        strain_three_view_percent a4c_strain_percent a2c_strain_percent a3c_strain_percent
+        la_method la_volume_ml la_volume_ml_m2""",
+        STUDY_VALUES,
+        """files measured_clips files_used clips_used a3c_clips_used a4c_clip_id a2c_clip_id
+        a3c_clip_id notes findings""",
+    )
+)

@@ -1,6 +1,9 @@
 """A clip's cine and corrected labels as NIfTI, from its folder alone."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,6 +17,7 @@ from apical.core.labels import ATRIUM, CAVITY, MYOCARDIUM
 from apical.measure.outline import rasterise
 from apical.results import layout
 from apical.results.clip import StoredClip
+from apical.results.draw.corrected import Layers, corrected_layers
 from apical.results.draw.scene import Scene
 from apical.results.masks import write_mask
 from apical.results.result import Result
@@ -23,6 +27,18 @@ def stored_scene(result: Result) -> Scene:
     """The cine and the overlays in a clip's folder."""
     frames, layers = read(result.folder / layout.CINE).frames, stored_overlays(result)
     return Scene(result.stage, frames.__getitem__, {k: v.__getitem__ for k, v in layers.items()})
+
+
+def corrected_scene(clip: StoredClip, changed: Layers) -> Scene:
+    """The same with some frames' overlays replaced."""
+    scene = stored_scene(clip.result)
+
+    def polygons(name: str, frame: int) -> Sequence[Sequence[int]]:
+        if frame not in changed.get(name, ()):
+            return scene.layers[name](frame)
+        return [[round(each) for each in polygon] for polygon in changed[name][frame]]
+
+    return replace(scene, layers={name: partial(polygons, name) for name in scene.layers})
 
 
 def stored_overlays(result: Result) -> dict[str, list[list[list[int]]]]:
@@ -36,12 +52,13 @@ def stored_overlays(result: Result) -> dict[str, list[list[list[int]]]]:
 def export_clip(clip: StoredClip, into: Path) -> tuple[Path, Path]:
     """The paths of the cine and of its labels, which are written on one grid with the true scale.
 
-    The cavity is the corrected outline. It takes precedence over the automatic wall and atrium.
+    The cavity is the corrected outline. It takes precedence over the atrium and the automatic wall.
     """
     now, stage = clip.assessment, clip.result.stage
     if not (now.reported and now.tracing and now.tracing.has_walls):
         raise ApicalError(f"the clip has no outlines to export: {now.reason}")
-    scene, outlines = stored_scene(clip.result), stage.place(now.tracing.outlines)
+    scene = corrected_scene(clip, {"atrium": corrected_layers(clip)["atrium"]})
+    outlines = stage.place(now.tracing.outlines)
     frames = np.stack([scene.frame(index) for index in range(len(outlines))])
     labels = np.zeros_like(frames)
     for index, (image, outline) in enumerate(zip(labels, outlines, strict=True)):

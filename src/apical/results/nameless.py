@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from apical.assess.grouping import Identity
+from apical.results.exams import stress_exams
 from apical.results.files import File, Reference, Said, merged
 from apical.results.groups import Group, Grouping
 from apical.results.layout import opaque_id
@@ -16,6 +17,9 @@ def nameless_files(grouping: Grouping, *, new_ids: bool) -> Iterator[tuple[int, 
     A file is built from the parts that are known to be safe, so a new part stays private.
     """
     studies = {group: _study_parts(group, new_ids=new_ids) for group in grouping}
+    for stage, stages in stress_exams(grouping).items():
+        identity = Identity(stage=stage.shown_stage, stage_number=stages.index(stage) + 1)
+        studies[stage] |= {"folder": studies[stages[0]]["study_id"], "identity": identity}
     copies = Counter(file.instance for file in grouping.files)
     first_copies: dict[str | None, int] = {}
     for file in grouping.files:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from apical.assess.assessment import Assessment
+from apical.assess.assessment import Accepted, Assessment
 from apical.assess.contribution import contribution, uncertainty
+from apical.core.corrections import Corrections
 from apical.core.measurement import Span
 from apical.results.clip import StoredClip
+from apical.results.columns import automatic_cells
 from apical.results.ledger import Record
 from apical.results.stored import as_json, as_raw
 
@@ -19,11 +21,16 @@ def record_of(clip: StoredClip) -> Record:
         "frames": seen.frames or None,
         "decision": corrections.decision,
         "counts": corrections.counts,
-        "reader": clip.log.steps[-1].reader if clip.log.steps else None,
+        "rejection": corrections.rejection,
+        "rejection_words": corrections.rejection_words,
+        "reader": "; ".join(clip.log.readers) or None,
+        "readers": clip.log.readers,
+        "accepted": [each for each in now.findings if isinstance(each, Accepted)],
     }
     beats = []
     if now.reported:
         row |= _marked(_values(now), _values(clip.automatic)) | {"confidence": now.confidence}
+        row |= automatic_cells(_values(clip.automatic) | {"status": clip.automatic.status})
         row["hinges"] = ", ".join(hinge_names(now))
         if walls := now.wall_seen:
             row["guessed_segments"] = ", ".join(name for name in walls if not walls[name])
@@ -33,7 +40,9 @@ def record_of(clip: StoredClip) -> Record:
                 now.reported.beats, now.tracing.spans if now.tracing else (), strict=True
             )
         ]
-    gives = None if clip.naming else contribution(clip.result.clip_id, seen, corrections, now)
+    # What it gives its study now, and if it has corrections, what it gave without them.
+    states = [(corrections, now), *([(Corrections(), clip.automatic)] if clip.log.revision else [])]
+    gives = [] if clip.naming else [contribution(clip.result.clip_id, seen, *s) for s in states]
     last = clip.log.undoable
     return Record(
         now.status,

@@ -17,6 +17,7 @@ from apical.measure.curves import frame_table
 from apical.results import actions, columns, layout
 from apical.results.clip import StoredClip, folder_stamp, open_clip
 from apical.results.corrections import write_log
+from apical.results.exams import in_exam_order
 from apical.results.export import export_clip
 from apical.results.files import File
 from apical.results.groups import Group, Grouping
@@ -254,14 +255,14 @@ class Results:
         """What `studies.csv` holds. The manifest's own columns come last."""
         grouping, identify = self.grouping, bool(self.ledger.choices.identify)
         rows = [
-            study_row(group, summary, grouping.shared_rows, identify=identify)
-            for group in grouping
+            study_row(group, summary, self._records(group), grouping.shared_rows, identify=identify)
+            for group in in_exam_order(grouping)
             if (summary := self.summary(group).row)["listed"]
         ]
         own = [name for row in rows for name in row["columns"]]
         named = columns.IDENTITY_COLUMNS if identify else ()
         ours = self._with_references(columns.STUDY_COLUMNS)
-        return Table(list(dict.fromkeys([*ours, *named, *own])), rows)
+        return Table(list(dict.fromkeys([*ours[:2], *named, *ours, *own])), rows)
 
     def _cells(self, table: Callable[[], Table]) -> list[dict[str, Cell]]:
         self.refresh()

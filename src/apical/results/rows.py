@@ -8,6 +8,7 @@ from apical.results.columns import IDENTITY_COLUMNS, STUDY_COLUMNS
 from apical.results.files import File
 from apical.results.groups import Group
 from apical.results.ledger import Record
+from apical.results.summaries import Records, all_of
 
 type Row = dict[str, Any]
 
@@ -27,9 +28,21 @@ def file_row(file: File, record: Record | None, shared_rows: Collection[str]) ->
     return row if file.current else _noted(row, [found("file_replaced")])
 
 
-def study_row(group: Group, summary: Row, shared_rows: Collection[str], *, identify: bool) -> Row:
+def study_row(
+    group: Group,
+    summary: Row,
+    records: Records,
+    shared_rows: Collection[str],
+    *,
+    identify: bool,
+) -> Row:
     """A study's cells. The manifest's own columns are under `columns`."""
-    row: Row = summary | {"stage": group.stage}
+    acted = [record.row for record in records.values() if record.acted_at]
+    row: Row = summary | {
+        "stage": group.stage,
+        "reader": all_of(name for each in acted for name in each["readers"]),
+        "rejection_words": all_of(each["rejection_words"] for each in acted),
+    }
     notes = {}
     for name, references in group.references.items():
         values = {each.value for each in references if each.row not in shared_rows}
@@ -38,22 +51,17 @@ def study_row(group: Group, summary: Row, shared_rows: Collection[str], *, ident
         else:
             notes["references_differ" if values else "reference_shared"] = True
     said = [file.said for file in group.files if file.said]
-    row["study"] = _all_of(each.study for each in said)
+    row["study"] = all_of(each.study for each in said)
     for name in IDENTITY_COLUMNS if identify else ():
-        row[name] = _all_of(getattr(file.identity, name) for file in group.files)
+        row[name] = all_of(getattr(file.identity, name) for file in group.files)
     ours = {*STUDY_COLUMNS, *(IDENTITY_COLUMNS if identify else ())}
     row["columns"] = {
-        f"manifest_{name}" if name.casefold() in ours else name: _all_of(
+        f"manifest_{name}" if name.casefold() in ours else name: all_of(
             each.columns.get(name) for each in said
         )
         for name in dict.fromkeys(name for each in said for name in each.columns)
     }
     return _noted(row | row["columns"], map(found, notes))
-
-
-def _all_of(texts: Iterable[str | None]) -> str | None:
-    """Each text once, since a study's files may differ."""
-    return "; ".join(dict.fromkeys(filter(None, texts))) or None
 
 
 def _noted(row: Row, findings: Iterable[Finding]) -> Row:

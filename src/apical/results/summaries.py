@@ -1,15 +1,18 @@
 """A study's result, from the records of its clips and without opening them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
+from apical.assess.assessment import Accepted
 from apical.assess.contribution import Contribution
 from apical.assess.study import Study, combine
-from apical.core.findings import found
+from apical.core.corrections import REJECTIONS
+from apical.core.findings import Finding, found
 from apical.core.settings import MEASURED
+from apical.results.columns import automatic_cells
 from apical.results.files import File
 from apical.results.groups import Group
 from apical.results.layout import opaque_id
@@ -20,7 +23,7 @@ type Records = Mapping[str, Record]
 """By `clip_id`, the records of a study's clips as each is assessed alone."""
 _CLIP_CELLS = (
     *("view", "ef_percent", "ef_low_percent", "ef_high_percent", "ef_annulus_percent"),
-    *("strain_percent", "decision"),
+    *("strain_percent", "decision", "rejection", "findings"),
 )
 
 
@@ -31,16 +34,25 @@ def summary_stamp(group: Group, records: Records) -> str:
     return opaque_id(about, vars(group.body), files, [each.stamp for each in records.values()])
 
 
-def combined(group: Group, records: Records) -> Study:
-    """A study's values, with its planes and each clip's contribution to them."""
-    clips = []
-    for file in _originals(group, records):
-        record = records.get(file.clip_id or "")
-        if record and (gives := msgspec.json.decode(record.contribution)):
+def combined(group: Group, records: Records, *, automatic: bool = False) -> Study:
+    """A study's values, with its planes and each clip's contribution to them.
+
+    With `automatic`, it is the study as it was before any correction.
+    """
+    now, before, notes = [], [], [found(code) for code in group.differences]
+    held = [(f, r) for f in _originals(group, records) if (r := records.get(f.clip_id or ""))]
+    for file, record in held:
+        states = msgspec.json.decode(record.contribution, type=list[Any] | None) or [None]
+        if states[0]:
             counts = _counts(file, group, record)
-            clips.append(replace(from_json(gives, Contribution), counts=counts))
-    notes = [found(code) for code in group.differences]
-    return combine(clips, group.body, notes, stage=group.shown_stage)
+            now.append(replace(from_json(states[0], Contribution), counts=counts, file=file.number))
+        if states[-1]:
+            before.append(replace(from_json(states[-1], Contribution), file=file.number))
+    if automatic:
+        return combine(before, group.body, notes, stage=group.shown_stage)
+    notes += _none_left([(record, _counts(file, group, record)) for file, record in held])
+    changed = before if any(record.acted_at for _, record in held) else None
+    return combine(now, group.body, notes, stage=group.shown_stage, automatic=changed)
 
 
 def summarise(
@@ -54,7 +66,7 @@ def summarise(
         if naming != records[clip_id].naming
     }
     shown = {**records, **{clip_id: renamed(clip_id, each) for clip_id, each in namings.items()}}
-    clips, corrected = [], set()
+    clips, corrected = list[dict[str, Any]](), set()
     for file in originals:
         if (record := shown.get(file.clip_id or "")) and record.stamp:
             used = file.clip_id in (*study.clips_used, *study.a3c_clips_used)
@@ -66,6 +78,11 @@ def summarise(
                 | {name: getattr(record, name) for name in ("status", "reason", "uncertainty")}
                 | {"counts": _counts(file, group, record), "stamp": record.stamp}
             )
+    acted = any(record.acted_at for record in records.values())
+    before = combined(group, records, automatic=True) if acted else study
+    doubts = (each for c in clips if c["used"] for each in shown[c["clip_id"]].row["accepted"])
+    accepted = {each.sentence: each for each in from_json(list(doubts), list[Accepted])}
+    study = replace(study, findings=(*study.findings, *accepted.values()))
     measured = sum(clip["status"] in MEASURED for clip in clips)
     row = study.row() | {
         "study_id": group.id,
@@ -75,11 +92,46 @@ def summarise(
         "files_used": " ".join(str(c["file"]) for c in clips if c["clip_id"] in study.clips_used),
         "corrected": " ".join(sorted(corrected)),
         "clips": clips,
+        "decision": _decision(clips),
+        "loops_chosen": any(clip["counts"] is not None for clip in clips),
+        "rejection": " ".join(dict.fromkeys(filter(None, (c["rejection"] for c in clips)))),
+        **(automatic_cells(before.row()) if study.status in MEASURED else {}),
         # A lone video is a study only once it has been measured.
         "listed": bool(group.files[0].exam or measured or any(c["decision"] for c in clips)),
     }
     duplicates = {file.number for file in group.files} - {file.number for file in originals}
     return Summary(summary_stamp(group, records), as_json(row), sorted(duplicates), namings)
+
+
+def deciding_clips(clips: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of a summary's clips, those that its result rests on; with no result, those that might."""
+    measured = [each for each in clips if each["status"] in MEASURED]
+    return [c for c in measured if c["used"]] or [c for c in measured if c["counts"] is not False]
+
+
+def all_of(texts: Iterable[str | None]) -> str | None:
+    """Each text once, in one cell."""
+    return "; ".join(dict.fromkeys(filter(None, texts))) or None
+
+
+def _decision(clips: list[dict[str, Any]]) -> str | None:
+    """`accepted` or `rejected` once no clip is due, and `partial` while some are."""
+    deciding = deciding_clips(clips)
+    if not deciding:
+        return "rejected" if any(c["decision"] or c["counts"] is False for c in clips) else None
+    if all(clip["decision"] for clip in deciding):
+        return "accepted"
+    return "partial" if any(clip["decision"] for clip in clips) else None
+
+
+def _none_left(clips: list[tuple[Record, bool | None]]) -> Iterator[Finding]:
+    """The refusal of a study whose every measured clip a person has ruled out."""
+    counts = [each for record, each in clips if record.status in MEASURED]
+    rejected = [record.row for record, _ in clips if record.row.get("decision") == "rejected"]
+    if (rejected or counts) and all(each is False for each in counts):
+        how = " or ".join(["rejected"] * bool(rejected) + ["left out"] * bool(counts))
+        why = all_of(REJECTIONS.get(row["rejection"]) for row in rejected)
+        yield found("none_left", how=how, why=f": {why.replace(';', ',')}" if why else "")
 
 
 def _originals(group: Group, records: Records) -> list[File]:

@@ -1,7 +1,6 @@
 """A copy of an output folder that names nobody."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,8 +57,4 @@ def _copy_clip(source: Path, folder: Path, readers: dict[str, str]) -> None:
             if (source / name).is_file():
                 shutil.copyfile(source / name, folder / name)
     if log.steps:
-        for step in log.steps:
-            if step.reader:
-                readers.setdefault(step.reader, f"Reader {len(readers) + 1}")
-        steps = (replace(step, reader=readers.get(step.reader or "")) for step in log.steps)
-        write_log(folder, replace(log, steps=tuple(steps)))
+        write_log(folder, log.nameless(readers))

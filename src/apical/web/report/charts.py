@@ -2,12 +2,13 @@
 shrinks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from apical.core.arrays import Array
-from apical.core.measurement import Tracing
+from apical.core.measurement import Span, Tracing
 from apical.measure import curves
 
 _MARGIN = 0.2
@@ -50,6 +51,33 @@ def frame_positions(tracing: Tracing) -> Array:
     return (100 * clock / (clock[-1] or 1)).round(3)
 
 
+def contractions(tracing: Tracing) -> list[tuple[Span, float, float]]:
+    """Each beat's band from ED to ES, as how far across a chart it starts and how wide it is.
+
+    Where ES comes first, the frames between the two show the filling. The contraction then leads
+    up to ES and sets out from ED, in two bands.
+    """
+    along, bands = frame_positions(tracing), []
+    marks = {frame for span in tracing.kept for frame in span.frames}
+    for span in tracing.spans:
+        ed, es = span.frames
+        parts = [(ed, es)]
+        if es < ed:
+            first = max(0, es - (ed - es), *(frame for frame in marks if frame < es))
+            last = min(len(along) - 1, ed + (ed - es), *(frame for frame in marks if frame > ed))
+            parts = [(first, es), (ed, last)]
+        bands += [(span, along[a], round(along[b] - along[a], 3)) for a, b in parts if a < b]
+    return bands
+
+
+def stretches(tracing: Tracing, frames: Sequence[int]) -> list[tuple[float, float]]:
+    """Each run of these frames, as how far across a chart it starts and how wide it is."""
+    along = frame_positions(tracing)
+    edges = np.r_[0, (along[1:] + along[:-1]) / 2, along[-1]].round(3)
+    runs = np.ma.clump_masked(np.ma.masked_array(along, np.isin(np.arange(len(along)), frames)))
+    return [(edges[run.start], round(edges[run.stop] - edges[run.start], 3)) for run in runs]
+
+
 def time_ticks(tracing: Tracing) -> list[tuple[str, float]]:
     """The labels of the time axis, in seconds or else in frames, and how far across each lies."""
     end = float(_clock(tracing)[-1]) or 1
@@ -83,8 +111,8 @@ def _chart(name: str, curve: curves.Curve, names: list[str], along: Array) -> Ch
 def _path(along: Array, down: Array) -> str:
     """A line through the known values. Each stretch starts twice, so that a lone value is a dot."""
     points = [f"{x:g} {y:g}" for x, y in zip(along.tolist(), down.tolist(), strict=True)]
-    stretches = np.ma.clump_unmasked(np.ma.masked_invalid(down))
-    return "".join(f"M{points[each.start]} {' '.join(points[each])}" for each in stretches)
+    runs = np.ma.clump_unmasked(np.ma.masked_invalid(down))
+    return "".join(f"M{points[each.start]} {' '.join(points[each])}" for each in runs)
 
 
 def _round_values(low: float, high: float, most: int) -> list[float]:

@@ -1,6 +1,7 @@
 """The files in a clip's folder that follow its corrections, or are made on request."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from apical.measure.curves import frame_table
 from apical.results import layout
 from apical.results.cine import CINE_FPS, write_mp4
 from apical.results.clip import StoredClip, folder_stamp
-from apical.results.draw.paint import overlay
-from apical.results.export import stored_scene
+from apical.results.draw.corrected import corrected_layers, unmeasured_atria
+from apical.results.draw.paint import overlay, write
+from apical.results.export import corrected_scene, stored_scene
 from apical.results.ledger import Choices
 from apical.results.replacing import corrections_lock
 from apical.results.result import write_result
@@ -59,11 +61,23 @@ def write_clip_files(clip: StoredClip, choices: Choices) -> None:
 
 
 def _video_frames(clip: StoredClip, name: str) -> Iterable[Array]:
-    now, scene = clip.assessment, stored_scene(clip.result)
-    assert now.tracing
-    outlines = now.tracing.outlines
     if name == layout.VIDEO:
-        return (overlay(scene, at, outline, now.guessed) for at, outline in enumerate(outlines))
+        return _overlaid_frames(clip)
     from apical.web.report.decomposition import decomposition_frames
 
-    return decomposition_frames(scene, len(outlines))
+    return decomposition_frames(stored_scene(clip.result), clip.result.observation.frames)
+
+
+def _overlaid_frames(clip: StoredClip) -> Iterator[Array]:
+    """The cine with what was measured, as it was corrected."""
+    now, layers = clip.assessment, corrected_layers(clip)
+    assert now.tracing
+    layers["atrium"] |= {frame: [] for frame in unmeasured_atria(clip)}
+    scene, unmeasured = corrected_scene(clip, layers), set(now.unmeasured)
+    bare = replace(scene, layers={})
+    for at, outline in enumerate(now.tracing.outlines):
+        if now.reported and at not in unmeasured:
+            yield overlay(scene, at, outline, now.guessed)
+        else:
+            write(image := overlay(bare, at, outline * np.nan), "not measured", 20, 8)
+            yield image

@@ -1,7 +1,7 @@
 """Account for every input file, by study, for `index.html`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -10,7 +10,10 @@ from markupsafe import Markup
 
 from apical.core.settings import MEASURED
 from apical.results.columns import QUANTITIES
+from apical.results.exams import stress_exams
+from apical.results.groups import Group
 from apical.results.results import Results
+from apical.results.summaries import deciding_clips
 from apical.web.report.sheet import main_quantity, number
 
 COLUMNS = [QUANTITIES[name] for name in ("edv_ml", "esv_ml", "strain_percent", "heart_rate_bpm")]
@@ -44,9 +47,12 @@ class Overview:
 
 def overview(results: Results) -> Overview:
     """Sort the files into their studies, in one pass."""
-    studies = (results.summary(group).row for group in results.grouping)
     ranked = sorted(
-        ((doubt_rank(study), _study_row(study)) for study in studies if study["listed"]),
+        (
+            (exam_rank(results, group, doubt_rank), _study_row(study, exam_page(results, group)))
+            for group in results.grouping
+            if (study := results.summary(group).row)["listed"]
+        ),
         key=lambda pair: pair[0],
     )
     found = Overview([(row, Section()) for _, row in ranked], Section(), Counter(), Counter())
@@ -73,16 +79,25 @@ def overview(results: Results) -> Overview:
 
 def doubt_rank(study: Mapping[str, Any]) -> tuple[int, float]:
     """Sorts the most doubtful study first, and those with nothing measured last."""
-    clips = deciding_clips(study)
+    clips = deciding_clips(study["clips"])
     statuses = [study["status"], *(clip["status"] for clip in clips)]
     doubt = max((clip["uncertainty"] or 0 for clip in clips), default=0)
     return min(_URGENCY.get(status, len(_URGENCY)) for status in statuses), -round(doubt, 4)
 
 
-def deciding_clips(study: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The clips that a study's result rests on; with no result, those that were measured."""
-    clips = study["clips"]
-    return [c for c in clips if c["used"]] or [c for c in clips if c["status"] in MEASURED]
+def exam_rank(
+    results: Results, group: Group, rank: Callable[[Mapping[str, Any]], tuple[float, ...]]
+) -> tuple[float, ...]:
+    """Sorts studies by a rank. A stress exam's stages follow each other, at the best of theirs."""
+    stages = stress_exams(results.grouping).get(group, (group,))
+    best = min(rank(results.summary(stage).row) for stage in stages)
+    return *best, stages[0].files[0].number, stages.index(group)
+
+
+def exam_page(results: Results, group: Group) -> str | None:
+    """The name of the page of a stage's whole exam, which lies beside the studies' reports."""
+    stages = stress_exams(results.grouping).get(group)
+    return f"stress-{stages[0].id}.html" if stages else None
 
 
 def clip_page(clip: Mapping[str, Any]) -> str | None:
@@ -98,10 +113,10 @@ def _linked_number(row: Mapping[str, Any]) -> str:
     return f'<a href="{escape(page)}">{row["file"]:d}</a>' if page else f"{row['file']:d}"
 
 
-def _study_row(study: Mapping[str, Any]) -> dict[str, Any]:
+def _study_row(study: Mapping[str, Any], exam: str | None) -> dict[str, Any]:
     names = ("study_id", "status", "reason", "method", "stage", "clips_used", "a3c_clips_used")
     values = ("ef_percent", "ef_low_percent", "ef_high_percent", *(each.name for each in COLUMNS))
-    return {name: study[name] for name in (*names, *values)}
+    return {name: study[name] for name in (*names, *values)} | {"exam": exam}
 
 
 def _clip_row(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,8 +21,9 @@ from apical.measure.quantities import CLIP_QUANTITIES
 from apical.results import layout
 from apical.results.clip import StoredClip
 from apical.results.columns import QUANTITIES, STUDY_VALUES
+from apical.results.groups import Group
 from apical.results.results import Results
-from apical.web.report import overview, sheet
+from apical.web.report import overview, sheet, stress
 from apical.web.report.agreement import Comparison
 from apical.web.report.sheet import Sheet
 from apical.web.report.stills import data_url
@@ -59,10 +60,17 @@ def write_study_report(results: Results, study: dict[str, Any]) -> None:
                 views[view] = Sheet(results.clip(clip_id, study["study_id"]), brief=True)
         except ApicalError as error:
             views[view] = str(error)
-    page = templates().get_template("study.html").render(study=study, views=views)
+    exam = overview.exam_page(results, results.grouping.by_id[study["study_id"]])
+    page = templates().get_template("study.html").render(study=study, views=views, exam=exam)
     path = layout.study_report(results.folder, study["study_id"])
     path.parent.mkdir(exist_ok=True)
     write_bytes(path, page.encode())
+
+
+def stress_page(results: Results, stages: Sequence[Group], *, linked: bool = True) -> str:
+    """A stress exam's page. Unless it is `linked`, it points to no other page."""
+    exam, template = stress.stress_exam(results, stages), templates().get_template("stress.html")
+    return template.render(exam=exam, unlinked=not linked, ES_STEP=stress.STEPS)
 
 
 def write_index(results: Results, compared: Sequence[Comparison]) -> None:

@@ -12,6 +12,7 @@ from apical.measure.disks import fit_disks
 from apical.measure.walls import SEGMENTS, segment_of_points
 from apical.results.cine import CINE_FPS
 from apical.results.clip import StoredClip
+from apical.results.draw.corrected import corrected_layers, unmeasured_atria
 from apical.results.draw.scene import Stage
 from apical.results.export import stored_overlays
 from apical.web.report.charts import frame_positions
@@ -31,6 +32,12 @@ def fixed_part(clip: StoredClip, *, overlays: bool = True) -> dict[str, Any]:
     }
 
 
+def atrial_outlines(clip: StoredClip) -> list[list[float] | None]:
+    """The atrium's automatic outlines, for the viewer to put handles on."""
+    atria = clip.result.observation.atria
+    return [] if atria is None else [_flat(each) for each in on_cine(clip.result.stage, atria)]
+
+
 def live_part(clip: StoredClip) -> dict[str, Any]:
     """What follows the corrections: the beats, the outlines that replace others, and the stills."""
     now, stage, corrections = clip.assessment, clip.result.stage, clip.log.corrections
@@ -38,18 +45,26 @@ def live_part(clip: StoredClip) -> dict[str, Any]:
         return {"beats": []}
     times_s, runs = tracing.times_s, _runs(now, tracing.outlines.shape[1])
     used = all(finding.code != "corrections_unused" for finding in now.findings)
-    replaced = {*corrections.vouched, *corrections.outlines} if used else set()
+    replaced = corrections.replaced("ventricle") if used else {}
     typical = now.measurement and now.measurement.ed_frame
     return {
         "times_s": None if times_s is None else (times_s - times_s[0]).round(4).tolist(),
         "positions": frame_positions(tracing).tolist(),
         "beats": [
             {"id": span.id, "ed_frame": span.ed_frame, "es_frame": span.es_frame}
+            | {"counts": not span.excluded}
             for span in tracing.spans
         ],
-        "typical": next((at for at, s in enumerate(tracing.spans) if s.ed_frame == typical), 0),
+        "typical": next(
+            (at for at, s in enumerate(tracing.spans) if s.ed_frame == typical and not s.excluded),
+            0,
+        ),
         "outlines": {at: _flat(on_cine(stage, tracing.outlines[at])) for at in replaced},
         "redrawn": sorted(corrections.outlines) if used else [],
+        "redrawn_atria": sorted(corrections.atria) if used else [],
+        "overlays": corrected_layers(clip) if used else {},
+        "unmeasured": now.unmeasured,
+        "unmeasured_atria": unmeasured_atria(clip),
         "runs": runs,
         **_stills(stage, tracing, runs),
     }

@@ -1,18 +1,21 @@
 """Bring an output folder's tables and pages up to date with its results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from apical.core.atomic import locked
+from apical.core.atomic import locked, write_bytes
 from apical.core.errors import ApicalError, UnwrittenError
 from apical.core.settings import MEASURED
 from apical.results import layout
+from apical.results.exams import stress_exams
 from apical.results.journal import write_journal
 from apical.results.nameless import nameless_files
 from apical.results.results import Results
 from apical.web.report.agreement import comparisons, write_agreement
 from apical.web.report.clip_files import VIDEOS, wanted_videos, write_clip_files
-from apical.web.report.pages import write_index, write_study_report
+from apical.web.report.overview import exam_page
+from apical.web.report.pages import stress_page, write_index, write_study_report
 from apical.web.report.tables import write_table
 
 _MOST_NAMED = 5
@@ -58,6 +61,7 @@ class _Writer:
         self._write_nameless_list()
         self._write_clip_pages()
         self._write_study_pages()
+        self._write_stress_pages()
         compared = comparisons(results)
         with self._attempt(layout.AGREEMENT):
             write_agreement(results.ledger, compared)
@@ -107,15 +111,33 @@ class _Writer:
         for group in self._results.grouping:
             summary, path = self._results.summary(group), layout.study_report(self._out, group.id)
             if summary.row["status"] in MEASURED:
-                if path not in outdated or self._written.items.get(path.name) != summary.stamp:
-                    due.append((path, summary))
+                stamp = f"{summary.stamp} {exam_page(self._results, group)}"
+                if path not in outdated or self._written.items.get(path.name) != stamp:
+                    due.append((path, summary, stamp))
                 outdated.discard(path)
-        for done, (path, summary) in enumerate(due):
+        for done, (path, summary, stamp) in enumerate(due):
             self._progress("Writing study reports", done, len(due))
             with self._attempt(f"{layout.STUDY_REPORTS}/{path.name}"):
                 write_study_report(self._results, summary.row)
-                self._written.put(path.name, summary.stamp)
-        for path in outdated:
+                self._written.put(path.name, stamp)
+        self._remove(outdated)
+
+    def _write_stress_pages(self) -> None:
+        results, folder = self._results, self._out / layout.STUDY_REPORTS
+        outdated = set(folder.glob("stress-*.html"))
+        for stages in dict.fromkeys(stress_exams(results.grouping).values()):
+            path = folder / str(exam_page(results, stages[0]))
+            stamp = layout.opaque_id([results.summary(stage).stamp for stage in stages])
+            if path not in outdated or self._written.items.get(path.name) != stamp:
+                with self._attempt(f"{layout.STUDY_REPORTS}/{path.name}"):
+                    folder.mkdir(exist_ok=True)
+                    write_bytes(path, stress_page(results, stages).encode())
+                    self._written.put(path.name, stamp)
+            outdated.discard(path)
+        self._remove(outdated)
+
+    def _remove(self, pages: Iterable[Path]) -> None:
+        for path in pages:
             with self._attempt(f"{layout.STUDY_REPORTS}/{path.name}"):
                 path.unlink()
                 self._written.put(path.name, None)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from apical.assess.assessment import Accepted
+from apical.core.measurement import Span
 from apical.core.views import VIEWS
 from apical.measure.quantities import CLIP_QUANTITIES, Quantity
 from apical.results import layout
@@ -98,6 +100,22 @@ class Sheet:
         return list(dict.fromkeys([*now.reasons, *(doubts if self.values else ())]))
 
     @property
+    def accepted(self) -> list[str]:
+        """The doubts that a person accepted."""
+        return [f.sentence for f in self.clip.assessment.findings if isinstance(f, Accepted)]
+
+    @property
+    def notes(self) -> list[str]:
+        """Why values are missing."""
+        return [each for each in self.clip.assessment.notes if each not in self.accepted]
+
+    @property
+    def has_atrium(self) -> bool:
+        """Whether the clip has an atrium to measure, correct or leave out."""
+        tracing = self.clip.assessment.tracing
+        return bool(tracing and tracing.gives_ef) and self.clip.result.observation.atria is not None
+
+    @property
     def guessed(self) -> list[str] | None:
         """The wall segments that were guessed; None where that is unknown."""
         walls = self.clip.assessment.wall_seen if self.values else None
@@ -130,6 +148,18 @@ class Sheet:
         """The curves. A reviewer needs those of a refused clip too, to put its beats right."""
         tracing = self.clip.assessment.tracing
         return charts.charts(tracing) if tracing and (self.values or self.reviewing) else []
+
+    @cached_property
+    def bands(self) -> list[tuple[Span, float, float]]:
+        """The contractions, as the charts shade them."""
+        tracing = self.clip.assessment.tracing
+        return charts.contractions(tracing) if tracing else []
+
+    @cached_property
+    def gaps(self) -> list[tuple[float, float]]:
+        """The stretches that were not measured, likewise."""
+        now = self.clip.assessment
+        return charts.stretches(now.tracing, now.unmeasured) if now.tracing else []
 
     @cached_property
     def time_ticks(self) -> list[tuple[str, float]]:

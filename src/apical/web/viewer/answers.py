@@ -8,11 +8,13 @@ from apical.core.views import VIEWS
 from apical.results import layout
 from apical.results.clip import StoredClip, folder_stamp
 from apical.results.corrections import read_log
+from apical.results.exams import stress_exams
 from apical.results.groups import Group
 from apical.results.results import Results
 from apical.web.report import pages
 from apical.web.report.sheet import Sheet
-from apical.web.viewer.worklist import file_name, study_name, undecided_clips
+from apical.web.viewer.names import file_name, whose
+from apical.web.viewer.worklist import study_name, undecided_clips
 
 WEB = Path(__file__).parent / "web"
 type Answer = dict[str, Any]
@@ -32,6 +34,7 @@ def clip_answer(clip: StoredClip) -> dict[str, Any]:
         "accept": bool(sheet.values),
         "overrule": now.can_overrule,
         "reset": log.undoable is not None,
+        "atrium": sheet.has_atrium and not corrections.atrium_left_out,
         "reset_scale": corrections.scale is not None,
     }
     verdict = {
@@ -77,11 +80,16 @@ def _study_answer(results: Results, group: Group, clip_id: str) -> Answer:
     others = [view for view in VIEWS if opened.get("view") not in (None, view)]
     best = next(filter(None, (study[f"{view.lower()}_clip_id"] for view in others)), None)
     partner = next((clip for clip in clips if clip["clip_id"] == best), None)
-    name, order = study_name(study, group), [*VIEWS, None]
+    stages = stress_exams(results.grouping).get(group, ())
+    card: Answer = {"study": study, "name": study_name(results, group), "whose": whose(group)}
+    card["stages"] = [(stage.stage, results.summary(stage).row) for stage in stages]
+    order = [*VIEWS, None]
     return {
         "id": group.id,
         "clip_name": opened.get("name") or clip_name(results, clip_id, group.id),
-        "html": rendered("study_card.html", study=study, name=name, clips=clips, open=clip_id),
+        "html": rendered(
+            "study_card.html", **card, clips=clips, open=clip_id, view=opened.get("view")
+        ),
         "clips": [clip["clip_id"] for clip in sorted(clips, key=lambda c: order.index(c["view"]))],
         "undecided": undecided_clips(study),
         "partner": partner and {key: partner[key] for key in ("clip_id", "view", "name", "stamp")},
@@ -94,10 +102,10 @@ def _undo_answer(results: Results, reader: str | None) -> Answer | None:
         return None
     stamp = _stamp(results, clip_id)
     try:
-        step = read_log(layout.clip_folder(results.folder, clip_id)).undoable
+        log = read_log(layout.clip_folder(results.folder, clip_id))
     except ApicalError:
         return None
-    if step is None or step.reader != reader:
+    if (step := log.undoable) is None or step.reader != reader:
         return None
     name = clip_name(results, clip_id)
-    return {"clip_id": clip_id, "stamp": stamp, "action": step.action, "name": name}
+    return {"clip_id": clip_id, "stamp": stamp, "action": log.subject(step), "name": name}

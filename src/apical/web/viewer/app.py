@@ -6,22 +6,25 @@ from collections.abc import Callable
 from flask import Blueprint, Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
+from apical.core.corrections import REJECTIONS
 from apical.core.errors import ApicalError, StaleError
 from apical.results import layout
 from apical.results.actions import corrected
 from apical.results.clip import StoredClip
-from apical.results.corrections import UNDO
+from apical.results.exams import stress_exams
 from apical.results.results import Results
 from apical.web.report import pages
-from apical.web.report.payload import fixed_part, live_part
+from apical.web.report.payload import atrial_outlines, fixed_part, live_part
 from apical.web.report.sheet import picture_bytes
 from apical.web.viewer import actions, answers, scale
 from apical.web.viewer.answers import Answer
 from apical.web.viewer.guard import guard
 from apical.web.viewer.keeper import TableKeeper
-from apical.web.viewer.worklist import FILTERS, Worklist, outcome
+from apical.web.viewer.worklist import FILTERS, Worklist
 
 _MOST_REQUEST_BYTES = 1_000_000
+_REPORT_POLICY = "frame-ancestors 'none'"
+"""A report holds the rest of its policy itself."""
 _PICTURES = {layout.CINE: "video/mp4", layout.PREVIEW: "image/png"}
 
 
@@ -58,7 +61,7 @@ def _add_page(routes: Blueprint, nonce: str, reader: str | None) -> None:
     def page() -> str:
         imports = {name: f"./modules/{name}.js" for name in modules}
         values = {"imports": imports, "nonce": nonce, "reader": reader, "filters": FILTERS}
-        return answers.rendered("viewer.html", **values)
+        return answers.rendered("viewer.html", **values, rejections=REJECTIONS)
 
     @routes.get("/modules/<name>.js")
     def module(name: str) -> Response:
@@ -81,10 +84,22 @@ def _add_reading(
             return answer
         return answer | worklist.listed(asked[0] or "all", *asked[1:])
 
+    @routes.get("/exams/<study_id>")
+    def exam(study_id: str) -> Response:
+        """The page of a stage's whole exam, as it is written to the folder."""
+        results.refresh()
+        group = results.grouping.by_id.get(study_id) or abort(404)
+        stages = stress_exams(results.grouping).get(group) or abort(404)
+        for clip in (clip for stage in stages for clip in results.summary(stage).row["clips"]):
+            _check_folder(results, clip["clip_id"])
+        page = pages.stress_page(results, stages, linked=False)
+        return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
     @routes.get("/clips/<clip_id>")
     def clip(clip_id: str) -> Answer:
         opened = _clip(results, clip_id, request.args.get("study"))
         fixed = fixed_part(opened) | {"ruler": scale.ruler_marks(opened.result)}
+        fixed["atria"] = atrial_outlines(opened)
         return answers.clip_answer(opened) | {"clip": fixed}
 
     @routes.get("/clips/<clip_id>/outlines")
@@ -123,8 +138,12 @@ def _add_writing(
         group = results.group_of(clip_id, group.id) or group
         name = answers.clip_name(results, clip_id, group.id)
         try:
+            said = [f"{name} was like that already."]
+            if new.log is not old.log:
+                said = [*actions.clip_remarks(name, old, new)]
+                said += actions.study_remarks(group, before, results.summary(group).row)
             return answers.clip_answer(new) | {
-                "said": _said(name, old, new, before, results.summary(group).row),
+                "said": " ".join(said),
                 "context": answers.context(results, clip_id, group.id, reader),
             }
         finally:
@@ -144,29 +163,21 @@ def _add_writing(
         return {}
 
 
-def _said(name: str, old: StoredClip, new: StoredClip, before: Answer, after: Answer) -> str:
-    """What a step was, and what it did to the study."""
-    if new.log is old.log:
-        return f"{name} was like that already."
-    action, undone = new.log.steps[-1].action, old.log.undoable
-    what = f"Undone: {undone.action}" if action == UNDO and undone else f"Saved: {action}"
-    sentences = [f"{what} ({name}).", *actions.remarks(old, new)]
-    was, now = outcome(before), outcome(after)
-    sentences += [f"The study is unchanged: {now}." if was == now else f"The study: {was} → {now}."]
-    return " ".join(sentences)
-
-
 def _asked() -> Answer:
     asked = request.get_json()
     return asked if isinstance(asked, dict) else abort(400, "expected a JSON object")
 
 
 def _clip(results: Results, clip_id: str, study_id: object = None) -> StoredClip:
-    """A clip, provided that no link in its folder leads out of the output folder."""
+    _check_folder(results, clip_id)
+    return results.clip(clip_id, study_id)
+
+
+def _check_folder(results: Results, clip_id: str) -> None:
+    """Go on only if no link in a clip's folder leads out of the output folder."""
     out, folder = results.folder, layout.clip_folder(results.folder, clip_id)
     if not folder.is_dir() or not all(p.resolve().is_relative_to(out) for p in folder.iterdir()):
         abort(404, "there is no such clip in this folder")
-    return results.clip(clip_id, study_id)
 
 
 def _plain_error(error: Exception) -> Response:

@@ -30,7 +30,7 @@ def guard(app: Flask, token: str, nonce: str) -> None:
 
     @app.after_request
     def restrict(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = policy
+        response.headers.setdefault("Content-Security-Policy", policy)
         response.headers["Referrer-Policy"] = "same-origin"
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Cache-Control"] = "no-store"

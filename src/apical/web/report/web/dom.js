@@ -27,16 +27,25 @@ export function pointIn(drawing, event) {
   return [x, y];
 }
 
-/** Follow the pointer from a press. `onEnd` is told whether it was released, and not cancelled. */
+/**
+ * Follow the pointer from a press. `onEnd` is told whether it was released, and not cancelled.
+ * Until then Escape cancels, and no other key acts.
+ */
 export function drag(press, onMove, onEnd) {
   const stop = new AbortController();
-  const until = { signal: stop.signal };
+  const until = { signal: stop.signal, capture: true };
+  const end = (released) => (stop.abort(), onEnd(released));
+  const onKey = (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.key === "Escape") end(false);
+  };
   press.preventDefault();
   document.activeElement.blur();
   addEventListener("pointermove", onMove, until);
-  for (const name of ["pointerup", "pointercancel"]) {
-    addEventListener(name, () => (stop.abort(), onEnd(name === "pointerup")), until);
-  }
+  addEventListener("pointerup", () => end(true), until);
+  addEventListener("pointercancel", () => end(false), until);
+  addEventListener("keydown", onKey, until);
 }
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

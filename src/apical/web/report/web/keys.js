@@ -7,9 +7,10 @@ const MAY_REPEAT = ["arrowleft", "arrowright", "arrowup", "arrowdown"];
 /** Send key presses to the actions that `current` gives. Only the arrows repeat when held. */
 export function listenToKeys(current) {
   addEventListener("keydown", (event) => {
-    const { target, repeat } = event;
+    // A control may have given up the focus during this very press.
+    const [target, { repeat }] = [document.activeElement, event];
     const key = event.key.toLowerCase();
-    if (event.altKey || target.closest(TYPED_IN)) return;
+    if (event.altKey || event.defaultPrevented || target.closest(TYPED_IN)) return;
     if (target.matches("[type=range]") && key.startsWith("arrow")) return;
     if (target.closest(PRESSED) && [" ", "enter"].includes(key)) {
       if (repeat) event.preventDefault();

@@ -24,12 +24,15 @@ export class Panel {
     for (const button of $$("[data-do]", sheet)) button.onclick = this.#actions[button.dataset.do];
     for (const box of $$("[data-layer]", sheet)) {
       const { layer } = box.dataset;
-      box.parentElement.hidden = layer !== "cavity" && !clip.overlays[layer];
-      box.onchange = () => this.picture.layers[layer].classList.toggle("off", !box.checked);
+      const stored = clip.overlays[layer] ?? (layer === "atrium" && clip.atria?.length);
+      box.parentElement.hidden = layer !== "cavity" && !stored;
+      const follow = () => this.picture.layers[layer].classList.toggle("off", !box.checked);
+      box.onchange = () => (follow(), this.redraw());
+      follow();
     }
     sheet.addEventListener("pointerdown", (press) => this.#scrub(press));
     sheet.addEventListener("click", ({ target }) => {
-      const row = !target.matches("input") && target.closest("tr[data-beat]");
+      const row = !target.matches("input, [data-action]") && target.closest("tr[data-beat]");
       if (row) this.#goTo(this.#beat(+row.dataset.beat), target.dataset.phase ?? "ed_frame");
     });
     sheet.classList.remove("no-player");
@@ -50,7 +53,13 @@ export class Panel {
   }
 
   outline(frame) {
-    return this.drafts.get(frame) ?? this.live.outlines[frame] ?? this.clip.outlines[frame];
+    return this.drafts.get(frame)?.ventricle ?? this.live.outlines[frame] ?? this.clip.outlines[frame];
+  }
+
+  /** The atrium as points that can be dragged. Only the viewer has them for every frame. */
+  atrium(frame) {
+    const corrected = this.live.overlays.atrium?.[frame];
+    return this.drafts.get(frame)?.atrium ?? (corrected ? corrected[0] : this.clip.atria?.[frame]);
   }
 
   /** The beat whose ED and ES are the stills. */
@@ -81,14 +90,17 @@ export class Panel {
   /** Draw all that belongs to the frame on show, apart from its pixels. */
   redraw() {
     const { shown: frame, playing } = this.cine;
-    const { times_s, positions, redrawn, runs } = this.live;
+    const { times_s, positions, redrawn, redrawn_atria, unmeasured } = this.live;
     const mark = !playing && this.marks.find((each) => each.frame === frame);
-    this.picture.overlay(frame, this.outline(frame), runs);
+    const atrium = this.clip.atria && this.atrium(frame);
+    this.picture.overlay(frame, this.live, this.outline(frame), atrium);
     this.picture.caption.textContent = [
       `Frame ${frame}`,
       times_s && `${times_s[frame].toFixed(2)} s`,
       mark && PHASES[mark.phase],
       redrawn.includes(frame) && "redrawn",
+      redrawn_atria.includes(frame) && "atrium redrawn",
+      unmeasured.includes(frame) && "not measured",
     ].filter(Boolean).join(" · ");
     $("[data-do=play]", this.sheet).textContent = playing ? "Pause" : "Play";
     this.slider.value = this.cine.frame;
@@ -138,7 +150,10 @@ export class Panel {
     drag(press, follow, (released) => {
       if (!mark || frame === from) return;
       if (released) this.onMarkMoved?.(beat.id, mark.dataset.phase, frame);
-      else set(mark, { x: `${positions[from]}%` });
+      else {
+        set(mark, { x: `${positions[from]}%` });
+        this.cine.seek(from);
+      }
     });
   }
 
@@ -157,13 +172,14 @@ export class Panel {
         canvas.getContext("2d").drawImage(video, 0, 0);
         const href = canvas.toDataURL("image/jpeg", 0.92);
         set($("image", figure), { href, x: -0.5, y: -0.5, width, height });
-        set($("svg", figure), { viewBox: live.box.join(" ") });
+        set($("svg", figure), { viewBox: live.box.join(" "), class: beat.counts ? "" : "unmeasured" });
         for (const path of $$("path", figure)) {
           set(path, { d: live.stills[frame]?.[path.classList[1]] ?? "" });
         }
         $("figcaption", figure).textContent =
           `${PHASES[phase]} · beat ${live.beats.indexOf(beat) + 1} · frame ${frame}` +
-          (live.redrawn.includes(frame) ? " ▲" : "");
+          (live.redrawn.includes(frame) ? " ▲" : "") +
+          (beat.counts ? "" : " · not measured");
       });
     });
     await Promise.all(shown);

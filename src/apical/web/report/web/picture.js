@@ -2,7 +2,7 @@
 import { html, svg } from "dom";
 
 const LAYERS = ["myocardium", "atrium", "valve", "leaflets"];
-const path = (lines, end = "") => lines.map((points) => `M${points.join(" ")}${end}`).join("");
+export const path = (lines, end = "") => lines.map((points) => `M${points.join(" ")}${end}`).join("");
 
 export class Picture {
   constructor(figure, clip) {
@@ -23,12 +23,20 @@ export class Picture {
     this.canvas.getContext("2d").drawImage(video, 0, 0);
   }
 
-  /** `outline` is x, y, x, y...; `runs` are the slices of its points that were seen and guessed. */
-  overlay(frame, outline, runs) {
+  shows(layer) {
+    return !this.layers[layer].classList.contains("off");
+  }
+
+  /** Outlines are x, y, x, y... With no `atrium`, that is drawn from the clip's overlays. */
+  overlay(frame, { runs, overlays, unmeasured, unmeasured_atria }, outline, atrium) {
     for (const name of LAYERS) {
-      const shapes = this.clip.overlays[name]?.[frame] ?? [];
-      this.layers[name].setAttribute("d", path(shapes, name === "leaflets" ? "" : "Z"));
+      const stored = this.clip.overlays[name];
+      const shapes = (stored && (overlays[name]?.[frame] ?? stored[frame])) ?? [];
+      const drawn = name === "atrium" && atrium ? [atrium] : shapes;
+      this.layers[name].setAttribute("d", path(drawn, name === "leaflets" ? "" : "Z"));
     }
+    this.drawing.classList.toggle("unmeasured", unmeasured.includes(frame));
+    this.layers.atrium.classList.toggle("unmeasured", unmeasured_atria.includes(frame));
     for (const [name, wall] of Object.entries(this.walls)) {
       const lines = outline
         ? runs[name]?.map(([from, to]) => outline.slice(2 * from, 2 * to))

@@ -12,15 +12,17 @@ export class Editor {
   /** `act` is given an action's name and its fields, and resolves once that has been answered. */
   constructor(panel, act) {
     Object.assign(this, { panel, act });
-    const handles = new Handles(panel, (frame, points) => this.#redraw(frame, points));
+    const handles = new Handles(panel, (...edit) => this.#redraw(...edit));
     panel.onFrame = () => {
       if (!this.#cancelScale) handles.show();
       $("[data-action=reset_outline]").disabled = !panel.live.redrawn.includes(panel.cine.shown);
+      $("[data-action=reset_atrium]").disabled = !panel.live.redrawn_atria.includes(panel.cine.shown);
     };
     panel.onMarkMoved = (beat, phase, frame) => act("move_beat", { beat, phase, frame });
     panel.sheet.addEventListener("change", ({ target }) => {
       const row = target.closest("tr[data-beat]");
       if (row) act("count_beat", { beat: +row.dataset.beat, counts: target.checked });
+      if (target.id === "count-atrium") act("count_atrium", { counts: target.checked });
     });
   }
 
@@ -30,6 +32,8 @@ export class Editor {
     add_beat: () => this.#startBeat({}),
     set_scale: () => this.#setScale(),
     reset_outline: () => this.act("reset_outline", { frame: this.panel.cine.shown }),
+    reset_atrium: () => this.act("reset_outline", { frame: this.panel.cine.shown, chamber: "atrium" }),
+    remove_beat: (button) => this.act("remove_beat", { beat: +button.closest("tr").dataset.beat }),
   };
 
   /** Stop setting the scale or adding a beat. */
@@ -40,11 +44,11 @@ export class Editor {
   }
 
   /** The outline stays as drawn until it is answered, so that a further drag builds on it. */
-  async #redraw(frame, points) {
+  async #redraw(frame, chamber, points) {
     const { drafts } = this.panel;
-    const draft = points.flat();
+    const draft = { ventricle: points.ventricle.flat(), atrium: points.atrium?.flat() };
     drafts.set(frame, draft);
-    await this.act("redraw", { frame, points });
+    await this.act("redraw", { frame, chamber, points: points[chamber] });
     if (drafts.get(frame) === draft) drafts.delete(frame);
     this.panel.redraw();
   }
@@ -59,7 +63,8 @@ export class Editor {
     }
     if (this.#newBeat || !marks.length) return this.#startBeat({ ...this.#newBeat, [phase]: frame });
     const alike = marks.filter((mark) => mark.phase === phase);
-    const { beat } = nearest(alike, (mark) => Math.abs(mark.frame - frame));
+    // Where two are as near, the beat that counts is meant.
+    const { beat } = nearest(alike, (mark) => Math.abs(mark.frame - frame) - mark.beat.counts / 2);
     this.act("move_beat", { beat: beat.id, phase, frame });
   }
 

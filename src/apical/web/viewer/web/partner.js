@@ -33,7 +33,7 @@ export class Partner {
       picture.caption.textContent = `${view} · ${name} · click to open`;
       cine.onFrame = (source) => {
         picture.paint(source);
-        picture.overlay(cine.shown, live.outlines[cine.shown] ?? clip.outlines[cine.shown], live.runs);
+        picture.overlay(cine.shown, live, live.outlines[cine.shown] ?? clip.outlines[cine.shown]);
       };
       await cine.seek(live.beats[live.typical]?.ed_frame ?? 0);
       if (!matchMedia("(prefers-reduced-motion)").matches) cine.play();

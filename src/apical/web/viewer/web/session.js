@@ -9,8 +9,8 @@ import { Partner } from "partner";
 
 export class Session {
   /** Fetch a clip. Its cine comes second, so that it is never older than the stamp. */
-  static async load(id) {
-    const answer = await get(`clips/${id}`);
+  static async load(id, study) {
+    const answer = await get(`clips/${id}`, { study });
     const { clip, live } = answer;
     const cine = clip.outlines.length ? await Cine.open(await getCine(id), clip, live.times_s) : null;
     return Object.assign(new Session(), { id, answer, cine, stamp: answer.stamp });

@@ -2,7 +2,9 @@
 import { get, post, Queue } from "api";
 import { $, $$ } from "dom";
 import { listenToKeys } from "keys";
+import { listenToList } from "lists";
 import { keepingFocus, say } from "page";
+import { askForRejection } from "rejection";
 import { Session } from "session";
 import { Worklist } from "worklist";
 
@@ -30,7 +32,7 @@ async function open(clip, study, how = "pushState") {
   if (!clip) return showNothing(worklist.studies.length ? "" : whyEmpty(), null);
   await saves.settled;
   if (wanted !== place) return;
-  const [around, loaded] = await Promise.allSettled([askContext(), Session.load(clip)]);
+  const [around, loaded] = await Promise.allSettled([askContext(), Session.load(clip, study)]);
   if (wanted !== place) return loaded.value?.close();
   if (loaded.reason) return showNothing(loaded.reason.message, around.value);
   const opened = loaded.value;
@@ -108,8 +110,10 @@ async function relist(how = "pushState") {
   sessionStorage.search = $("#search").value;
   say("");
   if (!(await worklist.refresh(true))) return;
-  if (worklist.hasCurrent && place.clip) return writeAddress("replaceState");
-  await (openStudy(worklist.studies[0], how) ?? open(undefined, undefined, how));
+  const current = worklist.hasCurrent && place.clip && worklist.neighbour(0);
+  const elsewhere = current?.searched && current.clip !== place.clip;
+  if (current && !elsewhere) return writeAddress("replaceState");
+  await (openStudy(current || worklist.studies[0], how) ?? open(undefined, undefined, how));
 }
 
 // Saving.
@@ -157,7 +161,9 @@ async function decide(action) {
   if (saves.pending) return say("Nothing was decided: the last change is still being saved.", "error");
   deciding.editor?.cancel();
   deciding.deciding = true;
-  const saved = await deciding.act(action);
+  const fields = action === "reject" ? await askForRejection($("#clip-name").textContent) : {};
+  if (fields && deciding !== session) say("Nothing was decided: the clip has changed.", "error");
+  const saved = fields && deciding === session && (await deciding.act(action, fields));
   deciding.deciding = false;
   if (!saved || deciding !== session) return;
   allowDecisions(false);
@@ -272,8 +278,8 @@ addEventListener("popstate", reporting(followAddress));
 addEventListener("resize", () => session?.panel?.redraw());
 addEventListener("beforeunload", (event) => saves.pending && event.preventDefault());
 $("#study").onchange = ({ target }) => count(target, target.checked);
-$("#view").onchange = ({ target }) => session?.act("set_view", { view: target.value });
-$("#filter").onchange = reporting(() => relist());
+listenToList($("#view"), (view) => session?.act("set_view", { view }));
+listenToList($("#filter"), reporting(() => relist()));
 let typing = null;
 $("#search").oninput = () => {
   clearTimeout(typing);
@@ -281,9 +287,7 @@ $("#search").oninput = () => {
 };
 $("#search").value = sessionStorage.search ?? "";
 // Enter and Escape hand the keyboard back to the shortcuts.
-for (const control of $$("#search, select")) {
-  control.onkeyup = ({ key }) => ["Enter", "Escape"].includes(key) && control.blur();
-}
+$("#search").onkeyup = ({ key, target }) => ["Enter", "Escape"].includes(key) && target.blur();
 
 await reporting(followAddress)();
 for (;;) {

@@ -13,7 +13,10 @@ export class Worklist {
   #version = null;
   #asked = 0;
   #relisting = false;
-  /** A study that has been opened keeps its place, so that the list does not jump under a reader. */
+  /**
+   * An exam that has been opened keeps its place, so that the list does not jump under a reader.
+   * A rank's last number is the study's place among its exam's stages.
+   */
   #held = new Map();
 
   constructor() {
@@ -43,7 +46,7 @@ export class Worklist {
     this.#version = answer.version;
     if (!answer.studies) return true;
     if (afresh) this.#held.clear();
-    const rank = (study) => this.#held.get(study.id) ?? study.rank;
+    const rank = ({ exam, rank }) => [...(this.#held.get(exam) ?? rank.slice(0, -1)), rank.at(-1)];
     const wasListed = this.#position >= 0;
     this.studies = answer.studies.sort((one, other) => byRank(rank(one), rank(other)));
     const [decided, total] = [answer.decided, answer.total].map((n) => n.toLocaleString("en"));
@@ -74,7 +77,8 @@ export class Worklist {
   select(id) {
     this.current = id;
     if (this.hasCurrent) {
-      if (!this.#held.has(id)) this.#held.set(id, this.neighbour(0).rank);
+      const { exam, rank } = this.neighbour(0);
+      if (!this.#held.has(exam)) this.#held.set(exam, rank.slice(0, -1));
       const [list, top] = [$("#worklist"), this.#position * ROW_HEIGHT];
       list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
     }
@@ -95,13 +99,13 @@ export class Worklist {
     keepingFocus(() => $("#rows").replaceChildren(...rows));
   }
 
-  #row({ id, name, status, progress, text, clip }) {
+  #row({ id, name, whose, status, progress, text, clip }) {
     const link = html(
       "a",
       {
         id: `study-${id}`,
         href: `#clip=${clip}&study=${id}`,
-        title: `${name}: ${text}`,
+        title: [name, whose, text].filter(Boolean).join("\n"),
         "data-open": clip,
         "data-study": id,
         "aria-current": id === this.current,
