@@ -1,6 +1,5 @@
 """One study's values, from all of its trustworthy apical clips together."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from apical.assess.contribution import Contribution
+from apical.assess.dates import at_rest
 from apical.assess.planes import HALF_WIDTH_UNKNOWN, Plane, choose_clips
 from apical.assess.views import Naming, name_views
 from apical.core.body import Body
@@ -23,7 +23,6 @@ _LENGTH_GAP = 0.2
 """How much shorter the ventricle may be in one view than in another."""
 _SAME_RECORDING, _SURE_OF_VIEW = 0.97, 0.9
 _NORMAL_EF = {"M": (52, 72), "F": (54, 74)}
-_AT_REST = re.compile(r"\W*(base|rest|pre$|pre[ _-]?(ex|stress|dob)|repos|ruhe|riposo|basal)", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +114,7 @@ def combine(
     agree = len(planes) == len(VIEWS) and not any(_three_lengths(planes))
 
     study = measured(used, body)
-    ef, resting = study.ef_percent, stage is None or _AT_REST.match(stage)
+    ef, resting = study.ef_percent, at_rest(stage)
     findings += [*study.findings, *([] if resting or not ef else [found("no_band")])]
     efs = {plane.view: plane.values["ef_percent"] for plane in used}
     ids = {view: tuple(clip.clip_id for clip in plane.clips) for view, plane in planes.items()}

@@ -71,7 +71,7 @@ def analyze(
         bool | None, Option(help="Also write DICOM reports, with the patient's identity.")
     ] = None,
     identify: Annotated[
-        bool, Option("--identify", help="Add patient ID, date and accession to studies.csv.")
+        bool, Option("--identify", help="Add patient ID, date and accession to the tables.")
     ] = False,
     model: Model = None,
     device: Device = "cpu",

@@ -6,9 +6,11 @@ import typer
 
 from apical import __version__
 from apical.cli.analyze import analyze, demo
+from apical.cli.cohort import changes, reread
 from apical.cli.evaluate import evaluate
 from apical.cli.share import share
 from apical.cli.train import train, train_views
+from apical.cli.train_beats import train_beats
 from apical.cli.view import view
 
 app = typer.Typer(
@@ -17,7 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, analyze, view, share, train, train_views, evaluate):
+for command in (
+    demo,
+    analyze,
+    view,
+    changes,
+    reread,
+    share,
+    train,
+    train_views,
+    train_beats,
+    evaluate,
+):
     app.command()(command)
 
 

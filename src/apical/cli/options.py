@@ -14,3 +14,6 @@ Dataset = Annotated[
     Path,
     Argument(help="CAMUS, EchoNet-Dynamic, a folder of labelled clips, or reviewed results."),
 ]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+Browser = Annotated[bool, Option(help="Open the page at once.")]
+Reader = Annotated[str | None, Option(help="The name to record with each change.")]

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
-from apical.cli.options import Results
+from apical.cli.options import Browser, Port, Reader, Results
 from apical.cli.progress import progress_bar, say
 
 
 def view(
     out: Results,
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page at once.")] = True,
-    reader: Annotated[str | None, Option(help="The name to record with each change.")] = None,
+    port: Port = 0,
+    browser: Browser = True,
+    reader: Reader = None,
     model: Annotated[
         Path | None,
         Option(help="The model that analysed the folder, for outlining a refused clip in full."),

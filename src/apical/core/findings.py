@@ -175,14 +175,14 @@ KINDS = {
         two_baselines="two studies could be the baseline; reject the clips of the wrong one",
         same_day="the patient has another measured study of the same day or visit",
         identity_doubt="check that it is one patient: the names or sexes differ, or there is no ID",
-        order_doubt="the visits' names and their dates give different orders",
+        undated_visit="another of the patient's studies has no usable date, and may be earlier",
     ),
     **_kinds(
         "note",
         "fact",
         fewer_views="a view that only one of the visits has is left out of both",
         no_days="no days from baseline: a date is missing or unusable",
-        undated_visit="another of the patient's studies has no usable date, and may be earlier",
+        not_in_both="no change in {names}: no view gives it at both visits",
         id_shared="another person has the same patient ID, and is kept apart",
     ),
 }

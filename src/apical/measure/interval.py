@@ -25,6 +25,11 @@ def half_width(features: Array, levels: Levels, beats_sd: float | None) -> float
     return float(np.hypot(np.exp(features @ levels.interval_weights), _Z * (beats_sd or 0)))
 
 
+def picture_part(half: float, beats_sd: float | None) -> float:
+    """What is left of half an interval without the spread of the beats."""
+    return float(max(0.0, half**2 - (_Z * (beats_sd or 0)) ** 2) ** 0.5)
+
+
 def interval(ef: float, half: float) -> tuple[float, float]:
     """The interval round an EF, within what an EF can be."""
     return max(0.0, ef - half), min(100.0, ef + half)

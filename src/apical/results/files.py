@@ -7,9 +7,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from apical.assess.grouping import Identity
+from apical.assess.visits import Visit
 from apical.core.body import Body
 from apical.core.settings import Status
+from apical.core.table import folded
 from apical.core.views import View
+from apical.results.layout import opaque_id
 
 
 class Given(Struct, frozen=True, omit_defaults=True):
@@ -84,6 +87,8 @@ class File(Struct, frozen=True, omit_defaults=True, gc=False):
     body: Body = Body()
     given: Given = Given()
     said: Said | None = None
+    visit: Visit | None = None
+    """Its study's patient and place, in a list that has no names or dates to find them from."""
 
     def __post_init__(self) -> None:
         for name in ("reason", "study", "identity", "body"):
@@ -92,7 +97,11 @@ class File(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def exam(self) -> str | None:
         """What it shares with the other files of its exam, by the manifest, folder or header."""
-        return (self.said and self.said.group) or self.folder or self.study
+        said = self.said
+        if exam := (said and said.group) or self.folder or self.study:
+            return exam
+        listed = said and said.patient and said.visit and (said.patient, said.visit)
+        return opaque_id("visit", *map(folded, listed)) if listed else None
 
 
 _one_copy: Callable[[Any], Any] = lru_cache(4096)(lambda value: value)

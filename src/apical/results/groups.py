@@ -8,9 +8,12 @@ from functools import cached_property
 
 from msgspec import structs
 
+from apical.assess.dates import DATE_COLUMNS
 from apical.assess.grouping import Identity, split_exam
+from apical.assess.visits import Known, Visit, link
 from apical.core.body import Body
-from apical.results.files import File, Reference
+from apical.core.table import Row, plain_name
+from apical.results.files import File, Reference, merged
 from apical.results.layout import opaque_id
 
 _STAGE_WORDS = re.compile(
@@ -43,6 +46,16 @@ class Group:
     def clip_ids(self) -> list[str]:
         """The clips that its files hold, and that may have a folder."""
         return list(dict.fromkeys(f.clip_id for f in self.files if f.clip_id and not f.status))
+
+    @cached_property
+    def known(self) -> Known:
+        """What links it to its patient's other studies. The pseudonym is made from no name."""
+        who = merged(*dict.fromkeys(identity_of(file) for file in self.files))
+        pseudonym = f"P{opaque_id('patient', self.files[0].number, self.clip_ids[:1])[:12]}"
+        cells = (each for file in self.files if file.said for each in file.said.columns.items())
+        dates = Row("", {k: text for k, text in cells if text and plain_name(k) in DATE_COLUMNS})
+        date = next(filter(None, (dates.optional(name, str) for name in sorted(dates.cells))), None)
+        return Known(who, pseudonym, self.stage, date, self.body.sex)
 
     @cached_property
     def references(self) -> dict[str, set[Reference]]:
@@ -87,6 +100,12 @@ class Grouping:
     def of_file(self) -> dict[int, Group]:
         """The study of each file that has one, by the file's number."""
         return {file.number: group for group in self for file in group.files}
+
+    @cached_property
+    def visits(self) -> dict[Group, Visit]:
+        """Each study's patient, and its place among that patient's studies."""
+        linked = zip(self, link([group.known for group in self]), strict=True)
+        return {group: group.files[0].visit or visit for group, visit in linked}
 
     @cached_property
     def shared_rows(self) -> set[str]:

@@ -9,6 +9,12 @@ from apical.core.errors import ApicalError
 
 CLIPS, BEATS, STUDIES, AGREEMENT = "clips.csv", "beats.csv", "studies.csv", "agreement.csv"
 INDEX = "index.html"
+CHANGES, PATIENTS, PATIENTS_INDEX = "changes.csv", "patients", "patients.html"
+FLOW, FLOW_CHART, METHODS = "flow.csv", "flow.svg", "methods.md"
+READS, READ_VALUES, REPRODUCIBILITY = "reads", "reads.csv", "reproducibility.csv"
+DETECTABLE = "detectable.json"
+BLINDED = ".blinded"
+"""Marks the folder of a second read."""
 STRUCTURED_REPORTS, STUDY_REPORTS, AGREEMENT_PLOTS = "dicom-sr", "studies", "agreement"
 PRIVATE, CACHE = "private", ".cache"
 LEDGER = "ledger.jsonl"
@@ -60,6 +66,11 @@ def holds_results(out: Path) -> bool:
 def study_report(out: Path, study_id: str) -> Path:
     """Where a study's report lies."""
     return out / STUDY_REPORTS / f"study-{study_id}.html"
+
+
+def patient_page(out: Path, patient: str) -> Path:
+    """Where a patient's page lies."""
+    return out / PATIENTS / f"patient-{patient}.html"
 
 
 def opaque_id(*parts: object) -> str:

@@ -67,6 +67,8 @@ class Summary(Struct, frozen=True):
     """The files that another file stands for."""
     namings: dict[str, dict[str, Any]]
     """For each clip whose view the exam names otherwise than the clip alone would."""
+    readings: dict[str, dict[str, tuple[float, float]]]
+    """Its values and their noise on each set of its views, as `assess.noise` gives them."""
 
 
 class Ledger:

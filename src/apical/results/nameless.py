@@ -46,6 +46,7 @@ def nameless_files(grouping: Grouping, *, new_ids: bool) -> Iterator[tuple[int, 
                 else None,
                 given=merged(file.given, said.given) if said else file.given,
                 said=Said(references=references) if references else None,
+                visit=grouping.visits[group] if group and file is group.files[0] else None,
                 **(studies[group] if group else {}),
             ),
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from apical.assess.noise import own_figures
 from apical.assess.study import Study
 from apical.assess.views import Naming
 from apical.core.errors import ApicalError, StaleError
@@ -16,10 +17,12 @@ from apical.core.settings import MEASURED
 from apical.measure.curves import frame_table
 from apical.results import actions, columns, layout
 from apical.results.clip import StoredClip, folder_stamp, open_clip
+from apical.results.cohort import CHANGE_COLUMNS, IDENTIFYING_COLUMNS, Cohort
 from apical.results.corrections import write_log
 from apical.results.exams import in_exam_order
 from apical.results.export import export_clip
 from apical.results.files import File
+from apical.results.flow import FLOW_COLUMNS, flow_rows
 from apical.results.groups import Group, Grouping
 from apical.results.ledger import Ledger, Record, Summary
 from apical.results.records import record_of
@@ -58,6 +61,9 @@ class Results:
         self.version = 0
         """Rises whenever a file or a clip changes."""
         self.grouping = Grouping(())
+        self.blinded = (self.folder / layout.BLINDED).exists()
+        """Whether this is the folder of a second read."""
+        self._cohort: Cohort | None = None
         self._summaries: dict[Group, Summary] = {}
         self._opened: dict[str, StoredClip] = {}
         self._lock = threading.RLock()
@@ -89,6 +95,49 @@ class Results:
         known = ((clip_id, *(cell if cell == cell else None for cell in row)) for row in rows)
         names = ["clip_id", *curves]
         return Table(names, (dict(zip(names, row, strict=True)) for row in known)).cells()
+
+    def changes(self) -> list[dict[str, Cell]]:
+        """A row for each later visit against its baseline, as in `changes.csv`."""
+        return self._cells(self.change_table)
+
+    def flow(self) -> list[dict[str, Cell]]:
+        """The flow chart's counts, as in `flow.csv`."""
+        return self._cells(lambda: Table(FLOW_COLUMNS, flow_rows(self.cohort)))
+
+    def methods(self) -> str:
+        """A paragraph for a paper, and the works to cite, as in `methods.md`."""
+        from apical.results.methods import methods
+        from apical.results.reproducibility import pairings, read_rows
+
+        return methods(self, self.flow(), pairings(self, read_rows(self)))
+
+    def set_detectable(self, **figures: float | None) -> None:
+        """Use a laboratory's own smallest detectable changes, such as `ef=8`. None takes one back.
+
+        `ef` and `strain` are in points, and `edv`, `esv` and `la_volume` in millilitres.
+        """
+        if figures:
+            self.ledger.write(layout.DETECTABLE, own_figures({**self.cohort.own, **figures}))
+        self.write()
+
+    def second_read(self, sample: int, *, seed: int = 0, reader: str | None = None) -> Results:
+        """A blinded copy of a random sample of the studies, to correct and accept apart from these.
+
+        The same arguments give the same read again, as it was left.
+        """
+        from apical.results import rereads
+
+        return rereads.opened(
+            self, rereads.draw(self, sample, seed, (reader or "").strip() or None)
+        )
+
+    def reproducibility(self) -> list[dict[str, Cell]]:
+        """How well the reads agree, as in `reproducibility.csv`."""
+        from apical.results.reproducibility import REPRODUCIBILITY_COLUMNS, pairings, read_rows
+
+        self.refresh()
+        rows = [each.row() for each in pairings(self, read_rows(self))]
+        return Table(REPRODUCIBILITY_COLUMNS, rows).cells()
 
     def correct(
         self,
@@ -137,6 +186,18 @@ class Results:
         with self._lock:
             self.ledger.records.save()
             self.ledger.summaries.save()
+
+    def other(self, ledger: Ledger) -> Results:
+        """The results in another folder, which are written as these are."""
+        return Results(ledger, self._publish)
+
+    @property
+    def cohort(self) -> Cohort:
+        """The patients."""
+        own, cohort = self.ledger.read(layout.DETECTABLE, dict[str, float]) or {}, self._cohort
+        if not cohort or cohort.grouping is not self.grouping or cohort.own != own:
+            cohort = self._cohort = Cohort(self.grouping, self.summary, own_figures(own))
+        return cohort
 
     def group_of(self, clip_id: str, study_id: object = None) -> Group | None:
         """A clip's study: the one with that id if it holds the clip, or else the first."""
@@ -263,6 +324,12 @@ class Results:
         named = columns.IDENTITY_COLUMNS if identify else ()
         ours = self._with_references(columns.STUDY_COLUMNS)
         return Table(list(dict.fromkeys([*ours[:2], *named, *ours, *own])), rows)
+
+    def change_table(self) -> Table:
+        """What `changes.csv` holds."""
+        identify = bool(self.ledger.choices.identify)
+        names = (*CHANGE_COLUMNS, *(IDENTIFYING_COLUMNS if identify else ()))
+        return Table(names, self.cohort.rows(identify=identify))
 
     def _cells(self, table: Callable[[], Table]) -> list[dict[str, Cell]]:
         self.refresh()

@@ -8,6 +8,7 @@ import msgspec
 
 from apical.assess.assessment import Accepted
 from apical.assess.contribution import Contribution
+from apical.assess.noise import Loop, readings
 from apical.assess.study import Study, combine
 from apical.core.corrections import REJECTIONS
 from apical.core.findings import Finding, found
@@ -100,7 +101,9 @@ def summarise(
         "listed": bool(group.files[0].exam or measured or any(c["decision"] for c in clips)),
     }
     duplicates = {file.number for file in group.files} - {file.number for file in originals}
-    return Summary(summary_stamp(group, records), as_json(row), sorted(duplicates), namings)
+    loops = {key: Loop(it.row, msgspec.json.decode(it.beats)) for key, it in shown.items()}
+    stamp = summary_stamp(group, records)
+    return Summary(stamp, as_json(row), sorted(duplicates), namings, readings(study, loops))
 
 
 def deciding_clips(clips: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

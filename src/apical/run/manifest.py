@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from apical.assess.dates import DATE_COLUMNS
 from apical.assess.grouping import Identity, is_stage
 from apical.cine.sources import source_exists
 from apical.core.body import Body
@@ -37,8 +38,8 @@ _ALSO_READ = {
     "height_cm": ("height", "heightcm", "heightm"),
     "weight_kg": ("weight", "weightkg"),
     "stage": ("stressstage", "stage"),
-    "patient": ("patient", "patientid", "subject", "subjectid"),
-    "visit": ("visit", "date", "studydate", "visitdate", "examdate"),
+    "patient": ("patient", "patientid", "subject", "subjectid", "participant", "participantid"),
+    "visit": ("visit", "visitname", "visitnumber", "timepoint", *DATE_COLUMNS),
 }
 """Columns that come back as they were written, and are used where they can be understood."""
 _YES, _NO = ("yes", "y", "true", "1", "x", "mirrored"), ("no", "n", "false", "0")
@@ -175,7 +176,7 @@ def also_read(place: str, columns: Mapping[str, str]) -> Row:
     """Those of a row's own columns that Apical understands too, by its names for them."""
     plain = {plain_name(heading): text for heading, text in columns.items()}
     found = {k: (plain[n] for n in names if n in plain) for k, names in _ALSO_READ.items()}
-    return Row(place, {name: next(texts, "") for name, texts in found.items()})
+    return Row(place, {name: next(filter(None, texts), "") for name, texts in found.items()})
 
 
 def _said(row: Row, remarks: list[str]) -> Said:

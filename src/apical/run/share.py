@@ -32,6 +32,8 @@ def share(results: Results, copy: Path, progress: Progress = lambda *_: None) ->
     with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=copy.parent) as temporary:
         (out := Path(temporary, "copy")).mkdir()
         write_journal(out / layout.LEDGER, nameless_files(results.grouping, new_ids=True))
+        if (figures := results.folder / layout.DETECTABLE).exists():
+            shutil.copyfile(figures, out / layout.DETECTABLE)
         ledger, clips, readers = Ledger(out), list(results.shown()), dict[str, str]()
         results.ledger.written.follow()
         for done, (clip_id, record) in enumerate(clips):

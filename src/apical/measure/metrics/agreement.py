@@ -62,6 +62,11 @@ def agreement(
     return Agreement(len(ours), *estimates)
 
 
+def smallest_detectable_change(one: ArrayLike, other: ArrayLike) -> float:
+    """2.77 times the SD within a subject, from two reads of each. A bias between reads counts."""
+    return float(1.96 * np.sqrt(np.mean(np.square(np.subtract(one, other)))))
+
+
 def _statistics(ours: Array, theirs: Array, weights: Array) -> Array:
     total, error = weights.sum(), ours - theirs
     with np.errstate(all="ignore"):

@@ -29,6 +29,7 @@ class Panel(NamedTuple):
     unit: str
     measured: Sequence[float]
     reference: Sequence[float]
+    names: tuple[str, str] = ("Apical", "Reference")
 
 
 def agreement_figure(panels: Sequence[Panel], forms: Sequence[str]) -> list[bytes]:
@@ -56,7 +57,7 @@ def _scatter(axes: Axes, panel: Panel, found: Agreement) -> None:
     axes.plot(limits, limits, color="#666666", linewidth=0.8)
     axes.scatter(panel.reference, panel.measured, **_POINTS)  # type: ignore[arg-type]
     axes.set(xlim=limits, ylim=limits, aspect="equal", title=panel.title)
-    axes.set(xlabel=f"Reference ({panel.unit})", ylabel=f"Apical ({panel.unit})")
+    axes.set(xlabel=f"{panel.names[1]} ({panel.unit})", ylabel=f"{panel.names[0]} ({panel.unit})")
     figures = {"r": found.r.value, "ICC": found.icc.value}
     lines = [f"n = {found.pairs}", *(f"{k} = {v:.2f}" for k, v in figures.items() if v is not None)]
     axes.text(0.04, 0.97, "\n".join(lines), transform=axes.transAxes, va="top")
@@ -74,4 +75,4 @@ def _bland_altman(axes: Axes, panel: Panel, found: Agreement) -> None:
             axes.text(1.02, value, label, transform=axes.get_yaxis_transform(), va="center")
     axes.margins(0.08, 0.12)
     axes.set(title="Bland\u2013Altman", xlabel=f"Mean of both ({panel.unit})")
-    axes.set(ylabel=f"Apical \u2212 reference ({panel.unit})")
+    axes.set(ylabel=f"{panel.names[0]} \u2212 {panel.names[1].lower()} ({panel.unit})")

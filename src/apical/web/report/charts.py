@@ -81,7 +81,7 @@ def stretches(tracing: Tracing, frames: Sequence[int]) -> list[tuple[float, floa
 def time_ticks(tracing: Tracing) -> list[tuple[str, float]]:
     """The labels of the time axis, in seconds or else in frames, and how far across each lies."""
     end = float(_clock(tracing)[-1]) or 1
-    ticks = _round_values(0, end, 6)
+    ticks = round_values(0, end, 6)
     if tracing.times_s is None:
         labels = {at: f"{at:.0f}" if at else "frame 0" for at in ticks if at == round(at)}
     else:
@@ -102,7 +102,7 @@ def _chart(name: str, curve: curves.Curve, names: list[str], along: Array) -> Ch
     heights = (100 * (high - series.astype(float)) / (high - low)).round(1)
     ticks = [
         (f"{value:g}".replace("-", "\u2212"), round(100 * (high - value) / (high - low), 1))
-        for value in _round_values(low, high, 5)
+        for value in round_values(low, high, 5)
     ]
     paths = {each: _path(along, down) for each, down in zip(names, heights, strict=True)}
     return Chart(name, curve.title, paths, np.nan_to_num(heights[0], nan=100), ticks)
@@ -115,7 +115,7 @@ def _path(along: Array, down: Array) -> str:
     return "".join(f"M{points[each.start]} {' '.join(points[each])}" for each in runs)
 
 
-def _round_values(low: float, high: float, most: int) -> list[float]:
+def round_values(low: float, high: float, most: int) -> list[float]:
     """Multiples of 1, 2 or 5 times a power of ten, in at most `most` steps across the range."""
     rough = (high - low) / most
     power = 10.0 ** math.floor(math.log10(rough))

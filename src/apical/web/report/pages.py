@@ -81,7 +81,10 @@ def write_index(results: Results, compared: Sequence[Comparison]) -> None:
         agreements.append((each, agreement(ours, theirs, intervals=False)))
     template = templates().get_template("index.html")
     page = template.generate(
-        found=overview.overview(results), columns=overview.COLUMNS, agreements=agreements
+        blinded=results.blinded,
+        found=overview.overview(results),
+        columns=overview.COLUMNS,
+        agreements=agreements,
     )
     with replacing(results.folder / layout.INDEX) as path, path.open("w", encoding="utf-8") as file:
         file.writelines(page)

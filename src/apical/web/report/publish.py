@@ -12,6 +12,7 @@ from apical.results.exams import stress_exams
 from apical.results.journal import write_journal
 from apical.results.nameless import nameless_files
 from apical.results.results import Results
+from apical.web.cohort.publish import write_cohort
 from apical.web.report.agreement import comparisons, write_agreement
 from apical.web.report.clip_files import VIDEOS, wanted_videos, write_clip_files
 from apical.web.report.overview import exam_page
@@ -62,6 +63,7 @@ class _Writer:
         self._write_clip_pages()
         self._write_study_pages()
         self._write_stress_pages()
+        write_cohort(results, self._attempt, self._progress)
         compared = comparisons(results)
         with self._attempt(layout.AGREEMENT):
             write_agreement(results.ledger, compared)

@@ -13,6 +13,7 @@ from apical.results.groups import Group
 from apical.results.results import Results
 from apical.web.report import pages
 from apical.web.report.sheet import Sheet
+from apical.web.viewer.changes import change_line
 from apical.web.viewer.names import file_name, whose
 from apical.web.viewer.worklist import study_name, undecided_clips
 
@@ -83,6 +84,7 @@ def _study_answer(results: Results, group: Group, clip_id: str) -> Answer:
     stages = stress_exams(results.grouping).get(group, ())
     card: Answer = {"study": study, "name": study_name(results, group), "whose": whose(group)}
     card["stages"] = [(stage.stage, results.summary(stage).row) for stage in stages]
+    card["change"] = change_line(results, group)
     order = [*VIEWS, None]
     return {
         "id": group.id,

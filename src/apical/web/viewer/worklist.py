@@ -15,6 +15,7 @@ from apical.results.summaries import all_of, deciding_clips
 from apical.web.report.overview import doubt_rank, exam_rank
 from apical.web.report.sheet import number
 from apical.web.viewer import names
+from apical.web.viewer.changes import changed_studies
 
 Row = Mapping[str, Any]
 _DECIDED = ("accepted", "rejected")
@@ -51,6 +52,7 @@ FILTERS = {
     "undecided": "Undecided",
     "decided": "Decided",
     "review": "For review",
+    "changed": "Changed beyond noise",
     "ok": "Ok",
     "refused": "No result",
     "rejected": "With a rejected clip",
@@ -72,10 +74,12 @@ class Worklist:
             if summary.row["clips"]:
                 items.append(known if known and known.summary is summary else _item(group, summary))
         self._items = {item.group: item for item in items}
+        changed = changed_studies(self._results) if wanted == "changed" else {}
         rows = [
-            self._row(item, words)
+            self._row(item, words) | changed.get(item.group.id, {})
             for item in items
-            if item.group.id == kept or (wanted in item.marks and item.found(words))
+            if item.group.id == kept
+            or ((wanted in item.marks or item.group.id in changed) and item.found(words))
         ]
         decided, undecided = (sum(m in i.marks for i in items) for m in ("decided", "undecided"))
         return {
@@ -90,6 +94,7 @@ class Worklist:
         stages = stress_exams(results.grouping).get(group, ())
         rank: tuple[float, ...] = (*item.rank, group.files[0].number, 0)
         rank = exam_rank(results, group, _rank) if stages else rank
+        rank = (group.files[0].number, 0) if results.blinded else rank  # The drawn order.
         exam = (stages[0] if stages else group).id
         row = item.row | {"name": study_name(results, group), "exam": exam, "rank": rank}
         if words and (clip := names.named_clip(group, words)):
