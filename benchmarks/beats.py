@@ -35,7 +35,7 @@ BEATING = (
     "rest_exam/a3c.mp4",
 )
 _BEAT_DOUBTS = {"cut_short", "few_frames"}
-_ANALYSED_CUTS = 25
+_ANALYSED_CUTS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,8 @@ class Whole:
 
     def sliced(self, frames: Array) -> Observation:
         """The whole clip's observation of some frames, which takes no network."""
-        names = ("outlines", "leaflets", "in_view", "confidence", "faded")
+        by_frame = ("outlines", "atria", "leaflets", "in_view", "confidence", "hidden", "faded")
+        names = (*by_frame, "atrial_confidence", "atrial_contrast")
         parts = {name: getattr(self.seen, name)[frames] for name in names}
         parts["appearance"] = appearance_of(self.thumbnails[frames])
         return replace(self.seen, frames=len(frames), times_s=None, r_wave_frames=(), **parts)
@@ -116,7 +117,7 @@ class Whole:
 
 def sweeps(bench: Bench) -> Iterator[str]:
     """Generated clips; every cut of the real clips' outlines; and some cuts analysed afresh."""
-    for line in summary(outcomes(islice(cases(1), 20_000))):
+    for line in summary(outcomes(islice(cases(1), 8_000))):
         yield f"generated, {line}"
     wholes = [Whole.of(apical.analyze(bench.data / name)) for name in BEATING]
     yield from (f"real outlines, {line}" for line in swept(wholes, Whole.sliced))

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
 import apical
 from apical.core import views
 from apical.training.datasets.views import view_clips
+from benchmarks.beats import Whole
 from benchmarks.bench import Bench
 
 _BEATING = (
@@ -32,14 +32,10 @@ def other_views(bench: Bench) -> Iterator[str]:
 def loops(bench: Bench) -> Iterator[str]:
     """Each beat as a loop of its own that ends a little early, with no timing and no ECG."""
     for name in _BEATING:
-        whole = apical.analyze(bench.data / name, model=bench.model)
-        assert whole.clip is not None and whole.measurement is not None
+        whole = Whole.of(apical.analyze(bench.data / name, model=bench.model))
         statuses, efs = Counter[str](), []
-        for beat, following in pairwise(whole.measurement.beats):
-            if beat.excluded or following.excluded:
-                continue
-            length = following.ed_frame - beat.ed_frame
-            frames = whole.clip.frames[beat.ed_frame :][: length - length // 14]
+        for loop in whole.loops():
+            frames = whole.clip.frames[loop]
             rolled = (np.roll(frames, -int(start * len(frames)), 0) for start in _STARTS)
             found = [apical.analyze(apical.Clip(each), model=bench.model) for each in rolled]
             statuses[found[0].status] += 1

@@ -80,8 +80,11 @@ def read_phases(curve: Array, lost: Array, cues: Cues, weights: Weights) -> Read
     outputs = run_network(inputs, weights)
     known = np.bincount(samples, ~lost, len(inputs)) > 0
     phases = best_path(outputs[:, : len(PHASES)] * known[:, None], _STEP_COSTS)
-    chances = 1 / (1 + np.exp(-outputs[samples].clip(-30, 30)))
-    at_ed, ed_seen, es_seen = chances[:, [AT_ED, ED_SEEN, ES_SEEN]].T
+    chances = 1 / (1 + np.exp(-outputs.clip(-30, 30)))
+    frames = np.arange(len(curve))
+    middles = np.bincount(samples, frames) / np.bincount(samples)
+    at_ed = np.interp(frames, middles, chances[:, AT_ED])
+    ed_seen, es_seen = chances[samples, ED_SEEN], chances[samples, ES_SEEN]
     loop = bool(outputs[known, LOOP].mean() > 0)
     return Reading(halves_of(phases)[samples], at_ed, ed_seen, es_seen, loop)
 

@@ -47,6 +47,8 @@ class Case:
     """The curve with no jitter."""
     whole: Array
     """The true ED or ES volume of the frame's half of its cycle, be that in the clip or not."""
+    earlier: Array
+    """The same for the half before."""
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -133,8 +135,10 @@ def _case(
         else:
             short = (steady[half] - whole[half]).min() * emptiness / whole[half].min()
             seen[half] = refills and short < _TOLERANCE
+    changes = np.flatnonzero(np.diff(extremes, prepend=np.nan))
+    earlier = extremes[changes[(changes.searchsorted(frames, "right") - 2).clip(0)]]
     curve = _observed(rng, steady, recording.jitter, cues)
-    return Case(kind, curve, lost, cues, phases, at_ed, seen, loop, steady, whole)
+    return Case(kind, curve, lost, cues, phases, at_ed, seen, loop, steady, whole, earlier)
 
 
 def _observed(rng: Generator, steady: Array, jitter: float, cues: Cues) -> Array:

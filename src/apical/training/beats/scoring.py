@@ -31,10 +31,12 @@ def outcomes(some: Iterable[Case], weights: Weights | None = None) -> list[Outco
         kept = [span.frames for span in rhythm.spans if not span.excluded]
         if not kept or len(case.curve) < _ENOUGH_FRAMES:
             continue
-        given, true = (volumes[kept].mean(0) for volumes in (case.steady, case.whole))
-        # With ED and ES in one half of the cycle there is no whole beat to compare with.
-        apart = np.diff(halves_of(case.phases)[kept] % 2).any()
-        error = 100 * abs(given[1] / given[0] - true[1] / true[0]) if apart else np.inf
+        (full, empty), (ed, es) = (each[kept].mean(0) for each in (case.steady, case.whole))
+        # An ES and the next ED belong to two beats, and an EF between those two is right.
+        low, high = sorted(es / np.array([ed, case.earlier[kept].mean(0)[1]]))
+        error = 100 * max(0, low - empty / full, empty / full - high)
+        if not np.diff(halves_of(case.phases)[kept] % 2).any():
+            error = np.inf  # ED and ES lie in one half of the cycle.
         found.append(Outcome(case.kind, rhythm.sureness, rhythm.cut_short, error))
     return found
 
