@@ -134,3 +134,15 @@ def test_an_ambiguous_manifest_gets_a_message(content, cause, tmp_path):
 )
 def test_a_spacing_as_people_type_it(text):
     assert parse_spacing(text) == (0.3, 0.25)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_names_and_signs_survive_each_encoding(encoding, tmp_path):
+    minus = "-" if encoding == "cp1252" else "\u2212"
+    rows = (
+        f"/exports/{n},{name},A4C,0.85,41.2,{minus}12.5" for n, name in enumerate(("Al", "Zoë"))
+    )
+    text = "\n".join(["file,study,view,spacing,reference_ef,reference_strain", *rows])
+    (tmp_path / "list.csv").write_text(text, encoding)
+    said = Manifest.read(tmp_path / "list.csv").lines[1].said
+    assert (said.study, said.references["strain_percent"].value) == ("Zoë", -12.5)

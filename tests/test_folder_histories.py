@@ -1,4 +1,7 @@
-"""Whatever befalls an export and its output folder, no correction, name or result is lost."""
+"""Whatever befalls an export and its output folder, no correction, name or result is lost.
+
+Set APICAL_HISTORIES to try more histories than the usual few.
+"""
 
 import os
 import shutil

@@ -93,7 +93,9 @@ def _text(path: Path, title: str) -> str:
     except OSError as error:
         raise ApicalError(f"cannot open {title}: {error.strerror}") from None
     encodings = ["utf_8", "utf_16", "cp1252"]
-    return str(charset_normalizer.from_bytes(data, threshold=9, cp_isolation=encodings).best())
+    readings = charset_normalizer.from_bytes(data, threshold=9, cp_isolation=encodings)
+    # Valid UTF-8 is no accident, though a table's text can look more usual as Windows-1252.
+    return str(min(readings, key=lambda each: each.encoding == "cp1252", default=""))
 
 
 def _find_header(

@@ -15,13 +15,15 @@ from apical.results import layout
 _OUTPUT_MARKS = (layout.LEDGER, layout.RUN_LOCK)
 _OUTPUT_NAMES = (
     *(layout.CLIPS, layout.BEATS, layout.STUDIES, layout.INDEX, layout.STRUCTURED_REPORTS),
-    *(layout.PRIVATE, layout.CACHE),
+    *(layout.PRIVATE, layout.CACHE, layout.CHANGES, layout.PATIENTS_INDEX, layout.METHODS),
+    *(layout.FLOW, layout.FLOW_CHART, layout.DETECTABLE, layout.BLINDED),
+    *(layout.READS, layout.READ_VALUES, layout.REPRODUCIBILITY),
 )
 _OUTPUT_PATTERN = re.compile(
     rf"(clip|study)-[0-9a-f]{{{layout.ID_LENGTH}}}\b|\.?ledger\b|\..*\.lock$"
     rf"|{re.escape(PARTIAL_PREFIX)}|{re.escape(layout.WHOLE_PREFIX)}"
 )
-_REPORT_NAMES = re.compile(r"study-|studies$|agreement")
+_REPORT_NAMES = re.compile(r"study-|studies$|patients$|agreement")
 _REPORT_SUFFIXES = (".html", ".json", ".csv", ".png", ".svg")
 
 
@@ -119,7 +121,7 @@ def _identity(path: Path) -> object:
 def _is_output(path: Path, folder: bool) -> bool:
     """Whether Apical wrote this, given that it lies in an output folder.
 
-    People also call their folders `studies` or `study-01`, so those count only if they hold
+    People also call their folders `patients` or `study-01`, so those count only if they hold
     nothing but reports.
     """
     if path.name in _OUTPUT_NAMES or _OUTPUT_PATTERN.match(path.name):
