@@ -51,7 +51,7 @@ def test_a_correction_is_assessed_once_and_reaches_the_files_and_other_readers(o
     assert stored_clip._assess.cache_info().misses == assessed + 1
     assert other.beats()[0]["es_frame"] == frame == int(table(out / "beats.csv")[0]["es_frame"])
     results.correct(clip, "undo", reader="A. Reader")
-    assert other.beats() == [before] and other.clips()[0]["reader"] == "A. Reader"
+    assert other.beats() == [before] and other.clip(clip).log.steps[-1].reader == "A. Reader"
     for words, fields, cause in (
         ((clip, "set_view"), {"view": "PLAX"}, "PLAX"),
         ((clip, "polish"), {}, "polish"),

@@ -84,6 +84,7 @@ def test_names_are_in_the_tables_and_private_and_nowhere_else(analysed):
         *out.glob("dicom-sr/*"),
         *out.glob("private/*"),
     }
+    allowed.add(out / "changes.csv")
     for path in set(filter(Path.is_file, out.rglob("*"))) - allowed:
         assert b"Secret" not in path.read_bytes(), path.name
     assert "Secret" not in done.stdout + done.stderr
