@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 MISHAPS = (
     "noise",
@@ -41,6 +42,40 @@ def ink(shape, rng, centre, size):
     return cv2.putText(
         np.zeros(shape, np.uint8), name, corner, font, size, 255, weight, cv2.LINE_AA
     )
+
+
+def typeset(shape, corner, size, degrees=0):
+    """A name in Pillow's own font, which no network was trained on, from its corner at (x, y)."""
+    sheet = Image.new("L", shape[::-1])
+    ImageDraw.Draw(sheet).text(corner, "OKAFOR, LENA 8203571", 255, ImageFont.load_default(size))
+    return np.asarray(sheet.rotate(degrees, Image.Resampling.BICUBIC, center=corner))
+
+
+def written(frames, mark, grey, opacity=1.0):
+    share = mark * np.float32(opacity / 255)
+    return (frames * (1 - share) + grey * share).astype(np.uint8)
+
+
+def filmed(frames, inks, shake, blur):
+    """A playing screen and its inks, as a swaying hand films them."""
+    rows, cols = frames.shape[1:]
+    moves = []
+    for at in range(len(frames)):
+        moves.append(cv2.getRotationMatrix2D((cols / 2, rows / 2), 0.4 * np.sin(at / 5) - 3, 0.9))
+        moves[-1][:, 2] += shake * np.cos(at / 3.5), shake * np.sin(at / 4)
+    frames, *inks = (
+        np.stack(
+            [
+                cv2.warpAffine(each, move, (cols, rows))
+                for each, move in zip(stack, moves, strict=True)
+            ]
+        )
+        for stack in (frames, *inks)
+    )
+    noise = np.random.default_rng(0).integers(9, 16, frames.shape, np.uint8)
+    return np.stack(
+        [cv2.GaussianBlur(each, (0, 0), blur) for each in frames // 8 * 7]
+    ) + noise, inks
 
 
 def screen(frames, labels, mishaps, seed):

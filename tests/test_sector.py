@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apical
-from apical.cine.screen.fan import fan_outline, find_sector
+from apical.cine.screen.fan import find_sector
+from apical.cine.screen.geometry import fit_fan
 from apical.cine.screen.layout import fits_region, has_two_pictures, lies_on_its_side
 from apical.cine.screen.ruler import find_ruler, long_marks
 from apical.measure.metrics.overlap import dice
@@ -70,8 +71,9 @@ def test_the_sector_leaves_out_text_ecg_and_borders(count, background):
     assert not sector[:35].any() and not sector[265:].any()
 
 
-def test_an_image_that_is_already_cropped_is_kept_whole():
-    assert find_sector(on_a_screen(5, 0)[0][:, 140:230, 150:250].copy()).mean() > 0.95
+def test_an_image_that_is_already_cropped_is_kept_whole(demo):
+    for frames in speckled(a_fan(), 5)[:, 140:230, 150:250], demo.frames[:, 70:170, 120:220]:
+        assert find_sector(frames.copy()).mean() > 0.95
 
 
 @pytest.mark.parametrize("mishap", ["noise", "grey frame", "fade", "title slide", "tilt", "shake"])
@@ -79,17 +81,42 @@ def test_an_image_that_is_already_cropped_is_kept_whole():
 def test_the_sector_withstands_a_bad_recording(mishap, seed):
     fan = a_fan()
     made = screen(speckled(fan, 24), [fan.view(np.uint8)] * 24, [mishap], seed)
-    assert dice(fan_outline(find_sector(made.frames)), made.heart[12] > 0) > 0.85
+    assert dice(find_sector(made.frames), made.heart[12] > 0) > 0.85
 
 
-def test_lettering_makes_a_hole_in_the_sector_and_none_in_its_outline():
+def test_lettering_does_not_change_the_sector():
     frames = speckled(a_fan()) // 2
     for frame in frames:
         cv2.putText(frame, "APEX 4CH", (170, 150), 0, 0.4, 255, 1)
     sector = find_sector(frames)
-    assert not sector[140:152, 170:230].all()
-    assert fan_outline(sector)[140:152, 170:230].all()
-    assert dice(fan_outline(sector), a_fan()) > 0.97
+    assert sector[140:152, 170:230].all()
+    assert dice(sector, a_fan()) > 0.97
+
+
+@given(
+    degrees=st.integers(20, 45),
+    depth=st.integers(150, 260),
+    apex=st.tuples(st.integers(190, 210), st.integers(-20, 35)),
+    turns=st.integers(0, 3),
+    squash=st.sampled_from([1, 2]),
+)
+def test_a_fans_apex_angle_and_radius_are_recovered(degrees, depth, apex, turns, squash):
+    mask = np.rot90(a_fan(degrees, apex=apex, depth=depth), turns)
+    fan, overlap = fit_fan(mask[::squash], mask.shape)
+    row, col = apex[::-1]
+    turned = [(row, col), (399 - col, row), (299 - row, 399 - col), (col, 299 - row)][turns]
+    assert overlap > 0.97
+    assert (fan.axis, fan.sign) == (turns % 2, 1 if turns < 2 else -1)
+    assert fan.apex == pytest.approx(turned, abs=4)
+    assert fan.radius == pytest.approx(depth, abs=4)
+    assert np.degrees(np.arctan(fan.slopes)) == pytest.approx((-degrees, degrees), abs=1)
+
+
+def test_a_flipped_clip_has_the_flipped_sector(demo):
+    sector = find_sector(demo.frames)
+    for axes in 1, 2, (1, 2):
+        flipped = find_sector(np.flip(demo.frames, axes).copy())
+        np.testing.assert_array_equal(np.flip(flipped[None], axes)[0], sector)
 
 
 def test_the_rulers_marks_are_found():
@@ -211,10 +238,33 @@ def test_boxes_and_discs_do_not_lie_on_their_side():
         assert not lies_on_its_side(shape, SQUARE)
 
 
-@pytest.mark.parametrize("zoom", [0.6, 0.8, 0.9, 1, 1.1, 1.25, 2])
+@pytest.mark.parametrize("zoom", [0.6, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.25, 2])
 def test_a_resized_image_no_longer_fits_its_region(zoom):
     frames = scaled(speckled(a_fan()), zoom)
-    assert fits_region(frames, find_sector(frames), (50, 70, 251, 331)) == (zoom == 1)
+    assert fits_region(frames, find_sector(frames), (50, 70, 251, 331), SQUARE) == (zoom == 1)
+
+
+@pytest.mark.parametrize("zoom", [0.93, 0.95, 1, 1.05, 1.07])
+@pytest.mark.parametrize(
+    ("name", "region", "mm"),
+    [
+        ("a4c_sonosite.mp4", (40, 80, 410, 570), 0.5),
+        ("a4c_acuson.dcm", (48, 27, 392, 549), 0.525),
+        ("plax_toshiba.dcm", (76, 78, 509, 725), 0.324),
+    ],
+)
+def test_a_real_picture_that_was_resized_is_noticed(real_clips, name, region, mm, zoom):
+    frames = scaled(next(frames for path, frames, *_ in real_clips if path.name == name), zoom)
+    assert fits_region(frames, find_sector(frames), region, (mm, mm)) == (zoom == 1)
+
+
+@pytest.mark.parametrize("zoom", [0.93, 1, 1.05])
+def test_a_resized_picture_has_no_volumes(data, zoom):
+    frames = scaled(apical.read(data / "clips/a4c_sonosite.mp4").frames[10:40], zoom)
+    clip = apical.Clip(frames, np.arange(30) / 30, (0.5, 0.5), region=(40, 80, 410, 570))
+    analysis = apical.analyze(clip)
+    assert analysis.ef_percent == pytest.approx(45, abs=3)
+    assert analysis.edv_ml == (pytest.approx(87, abs=3) if zoom == 1 else None)
 
 
 @pytest.mark.parametrize("kind", ["narrow", "off centre", "dark far field", "shallow", "noisy"])
@@ -229,7 +279,7 @@ def test_a_sound_image_fits_its_region(kind, region):
         )
     if kind == "noisy":
         frames += np.random.default_rng(0).integers(0, 9, frames.shape, np.uint8)
-    assert fits_region(frames, find_sector(frames), region)
+    assert fits_region(frames, find_sector(frames), region, SQUARE)
 
 
 def test_real_screens_hold_one_upright_picture_that_fits_its_region(real_clips):
@@ -242,7 +292,9 @@ def test_real_screens_hold_one_upright_picture_that_fits_its_region(real_clips):
             top, left, bottom, right = (
                 item[f"RegionLocation{end}"].value for end in ("MinY0", "MinX0", "MaxY1", "MaxX1")
             )
-            assert fits_region(frames, sector, (top, left, bottom + 1, right + 1)), path.name
+            assert fits_region(frames, sector, (top, left, bottom + 1, right + 1), spacing_mm), (
+                path.name
+            )
 
 
 @given(
@@ -256,4 +308,4 @@ def test_any_frames_can_be_asked_about(shape, greys):
     assert find_ruler(frames, sector).shape == (0, 2)
     assert not has_two_pictures(frames, sector)
     assert not lies_on_its_side(sector, SQUARE)
-    assert fits_region(frames, sector, (0, 0, *shape[1:]))
+    assert fits_region(frames, sector, (0, 0, *shape[1:]), SQUARE)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from apical.cine.screen.hull import hull_corners
+from apical.cine.screen.ink import ink_of
 from apical.cine.screen.layout import fits_region, has_two_pictures
 from apical.core.arrays import Array
 from apical.core.clip import Clip
@@ -19,10 +20,10 @@ def with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation
     frames = clip.frames[start:stop]
     findings: list[Finding] = [found("file_note", text=note) for note in clip.notes]
     calibrated = clip.spacing_mm is not None
-    if calibrated and clip.region and not fits_region(frames, sector, clip.region):
+    if calibrated and clip.region and not fits_region(frames, sector, clip.region, clip.pixel_size):
         findings, calibrated = [*findings, found("stale_scale")], False
     return replace(
-        seen,
+        _under_lettering(seen, clip, sector),
         shape=(sector.shape[0], sector.shape[1]),
         times_s=clip.times_s,
         pixel=clip.pixel_size,
@@ -35,8 +36,18 @@ def with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation
     )
 
 
+def _under_lettering(seen: Observation, clip: Clip, sector: Array) -> Observation:
+    """The observation with the wall hidden, and the leaflets unseen, under lettering."""
+    ink = ink_of(clip, sector)
+    if seen.hidden is not None and seen.outlines is not None:
+        seen = replace(seen, hidden=np.maximum(seen.hidden, ink.covers(seen.outlines)))
+    if seen.leaflets is not None:
+        seen = replace(seen, leaflets=ink.unlettered(seen.leaflets))
+    return seen
+
+
 def fan_corners(sector: Array) -> Array:
-    """The fan's convex outline, as (row, column). Lettering inside it makes no difference."""
+    """The fan's convex outline, as (row, column)."""
     if not sector.any():
         return np.zeros((1, 2))
     hull = cv2.approxPolyDP(hull_corners(sector), 1.0, True)

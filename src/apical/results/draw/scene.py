@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from apical.cine.crop import Crop
-from apical.cine.screen.safe import SafeFrames, safe_frames
+from apical.cine.screen.ink import ink_of
+from apical.cine.screen.safe import safe_frames
 from apical.core.arrays import Array, Box, bounding_box, box_slices
 from apical.core.clip import Clip
 from apical.core.labels import ATRIUM, MYOCARDIUM
@@ -50,7 +51,7 @@ class Scene:
 def make_scene(
     clip: Clip, sector: Array, anatomy: Segmentation | None, valve: Valve | None
 ) -> Scene:
-    """The sector's box, black but for the tissue near the heart, with what was outlined in it."""
+    """The sector's box, black but for the fan's tissue, with what was outlined in it."""
     whole = (0, 0, sector.shape[0], sector.shape[1])
     box = bounding_box(sector) or whole
     height, width = np.subtract(box[2:], box[:2]) * clip.pixel_size
@@ -58,7 +59,8 @@ def make_scene(
     zoom = min(rows / height, _MOST_COLS / width)
     # Video codecs need even sides.
     stage = Stage(box, max(2, round(height * zoom / 2) * 2), max(2, round(width * zoom / 2) * 2))
-    safe = shown_frames(clip, sector, anatomy, valve)
+    ink = ink_of(clip, sector)
+    safe = safe_frames(clip.frames, sector, ink)
 
     def frame(index: int) -> Array:
         image = safe(index)[box_slices(box)]
@@ -73,24 +75,16 @@ def make_scene(
         layers["myocardium"] = lambda i: _polygons(labels[i], MYOCARDIUM, near, stage)
         layers["atrium"] = lambda i: _polygons(labels[i], ATRIUM, near, stage)
     if valve:
-        layers["valve"] = lambda i: _polygons(valve.mask[i], True, tuple(valve.windows[i]), stage)
-        if (leaflets := valve.leaflets) is not None:
+        # A caption that moves is taken for the valve, whose outline would then spell it.
+        layers["valve"] = lambda i: _polygons(
+            safe.clear_of_ink(valve.mask[i], i), True, tuple(valve.windows[i]), stage
+        )
+        if valve.leaflets is not None:
+            leaflets = ink.unlettered(valve.leaflets)
             layers["leaflets"] = lambda i: [
                 _flattened(points, stage) for points in leaflets[i] if np.isfinite(points).all()
             ]
     return Scene(stage, frame, layers)
-
-
-def shown_frames(
-    clip: Clip, sector: Array, anatomy: Segmentation | None, valve: Valve | None
-) -> SafeFrames:
-    """What may be shown of a clip, on its own grid. The labels, or the valve, place the heart."""
-    if anatomy:
-        return safe_frames(clip.frames, anatomy.labels.__getitem__, sector, clip.pixel_size)
-    window = np.zeros(sector.shape, bool)
-    if valve:
-        window[box_slices(valve.window)] = True
-    return safe_frames(clip.frames, window, sector, clip.pixel_size, valve_only=True)
 
 
 def _polygons(image: Array, value: int, near: Box, stage: Stage) -> list[list[int]]:
