@@ -13,7 +13,7 @@ from pydicom.encaps import encapsulate, generate_frames
 import apical
 from apical.cine.axis import NOT_TIME
 from apical.cine.parts import clips_in
-from apical.cine.read import pixel_digest
+from apical.cine.recording import recording_digest
 from apical.cine.sources import content_digest, names_in, parts_of, source_exists, source_stamp
 from tests import files
 from tests.test_lengths import write_volume
@@ -120,7 +120,7 @@ def test_a_metaimage_is_known_by_all_of_its_slices(form, tmp_path):
         path = write_volume(tmp_path, form, frames.shape, frames.tobytes()).replace(
             tmp_path / "a.mhd"
         )
-        seen.append((content_digest(path), pixel_digest(path), len(parts_of(path))))
+        seen.append((content_digest(path), recording_digest(path), len(parts_of(path))))
     assert [one == other for one, other in zip(*seen, strict=True)] == [False, False, True]
     assert len(source_stamp(path)) == 10
     assert clips(tmp_path, False) == {f"s{at}": path for at in range(9)}
@@ -175,11 +175,11 @@ def test_a_recording_is_known_by_its_pixels(form, tmp_path):
     write, write_again = ONE_RECORDING_TWO_FILES[form]
     one, again = write(tmp_path / "one", FRAMES), write_again(tmp_path / "again", FRAMES)
     assert content_digest(one) != content_digest(again)
-    assert pixel_digest(one) == pixel_digest(again) != pixel_digest(write(tmp_path / "b", CHANGED))
+    assert recording_digest(one) == recording_digest(again) != recording_digest(write(tmp_path / "b", CHANGED))
 
 
 def test_a_damaged_file_is_known_by_its_bytes(tmp_path):
     path = files.write_dicom(tmp_path / "a", FRAMES, NumberOfFrames=10)
-    assert pixel_digest(path) == content_digest(path)
+    assert recording_digest(path) == content_digest(path)
     with pytest.raises(OSError, match="No such file"):
-        pixel_digest(tmp_path / "gone")
+        recording_digest(tmp_path / "gone")

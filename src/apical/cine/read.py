@@ -1,6 +1,5 @@
 """Open any supported file, and ask it for its header, a few frames, or all of them."""
 
-import errno
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -16,11 +15,11 @@ from apical.cine.length import check_length
 from apical.cine.limits import check_size
 from apical.cine.parts import frame_files
 from apical.cine.reader import Header, Pixels, Reader
-from apical.cine.sources import content_digest, is_picture, open_source
+from apical.cine.sources import is_picture, open_source
 from apical.cine.sweep import sweeps_through_space
 from apical.core.arrays import Array, Spacing, spread_indices
 from apical.core.clip import Clip, checked_positive, given_spacing
-from apical.core.errors import DOPPLER, STILL, ApicalError, RefusedError, TransientError
+from apical.core.errors import DOPPLER, STILL, RefusedError
 
 _FEW, _TOO_SHORT_FOR_A_FEW = 6, 12
 
@@ -148,21 +147,6 @@ def check_measurable(seen: Header | Clip) -> None:
     count = seen.shape[0] if isinstance(seen, Header) else len(seen.frames)
     if seen.refusal or count == 1:
         raise RefusedError(seen.refusal or STILL)
-
-
-def pixel_digest(path: Path) -> str:
-    """A SHA-256 that knows a recording by its pixel data, whatever its path and its header.
-
-    Only pictures are decoded, so compressing any other file anew gives another. A file that cannot
-    be read as a clip is known by all of its bytes. Raises only `OSError`.
-    """
-    try:
-        with open_cine(path) as cine:
-            return cine.digest()
-    except TransientError as error:
-        raise OSError(errno.EIO, str(error).removeprefix("cannot open the file: ")) from None
-    except ApicalError:
-        return content_digest(path)
 
 
 def _reader(path: Path, kind: str, files: ExitStack) -> Reader:
