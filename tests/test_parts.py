@@ -159,7 +159,7 @@ ONE_RECORDING_TWO_FILES = {
         lambda path, frames: files.write_nifti(path.with_suffix(".nii"), frames),
         lambda path, frames: written(
             path,
-            gzip.compress(files.write_nifti(path.with_suffix(".nii"), frames, (2, 2)).read_bytes()),
+            gzip.compress(files.write_nifti(path.with_suffix(".nii"), frames).read_bytes()),
         ),
     ),
     "pictures": (
@@ -175,11 +175,15 @@ def test_a_recording_is_known_by_its_pixels(form, tmp_path):
     write, write_again = ONE_RECORDING_TWO_FILES[form]
     one, again = write(tmp_path / "one", FRAMES), write_again(tmp_path / "again", FRAMES)
     assert content_digest(one) != content_digest(again)
-    assert recording_digest(one) == recording_digest(again) != recording_digest(write(tmp_path / "b", CHANGED))
+    assert (
+        recording_digest(one)
+        == recording_digest(again)
+        != recording_digest(write(tmp_path / "b", CHANGED))
+    )
 
 
 def test_a_damaged_file_is_known_by_its_bytes(tmp_path):
-    path = files.write_dicom(tmp_path / "a", FRAMES, NumberOfFrames=10)
+    path = written(tmp_path / "a", files.write_dicom(tmp_path / "a", FRAMES).read_bytes()[:150])
     assert recording_digest(path) == content_digest(path)
     with pytest.raises(OSError, match="No such file"):
         recording_digest(tmp_path / "gone")

@@ -17,16 +17,15 @@ def recording_digest(path: Path) -> str:
     """A hash of a file's stored pixels, and of the numbers that say how to read them.
 
     Names, UIDs, dates, tags and private fields, which change as a file is sent on, make no
-    difference. Pictures and damaged files go by all of their bytes. Raises only `OSError`.
+    difference. Damaged files go by all of their bytes. Raises only `OSError`.
     """
     with suppress(ApicalError):
         kind, digest = file_kind(path), hashlib.sha256()
-        readers = {"dicom": _of_dicom, "nifti": _of_volume, "metaimage": _of_volume}
-        if parts := _of_video if kind in VIDEO_KINDS else readers.get(kind):
-            with plain_errors(kind):
-                for part in parts(path, kind):
-                    digest.update(part if isinstance(part, bytes) else repr(part).encode())
-            return digest.hexdigest()
+        parts = _of_video if kind in VIDEO_KINDS else _of_dicom if kind == "dicom" else _of_frames
+        with plain_errors(kind):
+            for part in parts(path, kind):
+                digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        return digest.hexdigest()
     return content_digest(path)
 
 
@@ -51,7 +50,7 @@ def _describes(tag: int) -> bool:
     return bool(element) and (group in _IMAGE_GROUPS or tag in _TRIMS_AND_RATE)
 
 
-def _of_volume(path: Path, _: str) -> Iterator[object]:
+def _of_frames(path: Path, _: str) -> Iterator[object]:
     from apical.cine.read import open_cine
 
     with open_cine(path) as cine:
