@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     batch,
     beats,
+    cohort,
     commands,
     export,
     leaflets,
@@ -30,6 +31,8 @@ SECTIONS = {
     "export": export.studies,
     "inventory": batch.inventory,
     "viewer": review.viewer,
+    "repeats": cohort.repeats,
+    "patients": cohort.patients,
     "training": training.step,
     "leaflets": leaflets.accuracy,
     "views": statuses.other_views,

@@ -35,16 +35,16 @@ def viewer(bench: Bench) -> Iterator[str]:
     yield f"a clip's report: {1000 * timed(lambda: write_report(open_clip(folder))):.0f} ms"
     seconds = timed(lambda: write_study_report(results, study))
     yield f"a study's report, one view: {1000 * seconds:.0f} ms"
-    _multiply(folder)
+    multiply(folder)
     yield f"opening the folder: {timed(lambda: apical.open_results(out), 1):.1f} s"
     results = apical.open_results(out)
     seconds = timed(lambda: write_index(results, []), 1)
     megabytes = (out / layout.INDEX).stat().st_size / 1e6
     yield f"index.html of {STUDIES * FILES_EACH:,} files: {seconds:.1f} s, {megabytes:.1f} MB"
-    yield from _answers(out, f"clips/{folder.name.removeprefix('clip-')}")
+    yield from answers(out, f"clips/{folder.name.removeprefix('clip-')}")
 
 
-def _answers(out: Path, clip: str) -> Iterator[str]:
+def answers(out: Path, clip: str) -> Iterator[str]:
     words = [sys.executable, "-m", "apical", "view", str(out), "--no-browser"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout is not None
@@ -71,7 +71,7 @@ def _answers(out: Path, clip: str) -> Iterator[str]:
             server.kill()
 
 
-def _multiply(folder: Path) -> None:
+def multiply(folder: Path) -> None:
     """Add simulated studies. Their clips have the real one's rows, and stubs for files."""
     ledger = Ledger(out := folder.parent)
     ledger.records.follow()
@@ -86,7 +86,7 @@ def _multiply(folder: Path) -> None:
         (copy := layout.clip_folder(out, clip_id := f"{number:016x}")).mkdir()
         for page in (layout.RESULT, layout.REPORT, layout.FRAMES):
             (copy / page).touch()
-        gives = as_raw(msgspec.json.decode(record.contribution) | {"clip_id": clip_id})
+        gives = as_raw([msgspec.json.decode(record.contribution)[0] | {"clip_id": clip_id}])
         ledger.records.put(
             clip_id, own := replace(record, contribution=gives, stamp=folder_stamp(copy))
         )

@@ -36,7 +36,7 @@ class Followed(NamedTuple):
 # docs/visits.md says where each figure is from.
 FOLLOWED = (
     EF := Followed("ef", "percent", 4.2),
-    STRAIN := Followed("strain", "percent", 1.7),
+    STRAIN := Followed("strain", "percent", 2.8),
     Followed("edv", "ml", 0.07),
     Followed("esv", "ml", 0.09),
     Followed("la_volume", "ml", 0.12),
