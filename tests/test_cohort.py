@@ -97,6 +97,16 @@ def test_a_laboratorys_own_figure_is_kept_until_it_is_taken_back(cohort):
     assert table(cohort / "changes.csv") == usual
 
 
+def test_a_users_own_file_is_not_overwritten(cohort):
+    for name in ("changes.csv", "methods.md", "reads.csv"):
+        (cohort / name).write_text(f"my {name}")
+    for _ in range(2):
+        apical.open_results(cohort).write()
+    kept = {path.read_text() for path in cohort.glob("*-yours*")}
+    assert kept == {"my changes.csv", "my methods.md", "my reads.csv"}
+    assert len(table(cohort / "changes.csv")) == 4
+
+
 def test_the_flow_accounts_for_everything(cohort):
     results = apical.open_results(cohort)
     results.correct(clip_id(cohort, "b0.dcm"), "reject", reason="rhythm")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import apical
 from apical.core.findings import KINDS
 from apical.results.columns import BEAT_COLUMNS, CLIP_COLUMNS, STUDY_COLUMNS
 from tests import files
@@ -30,6 +31,8 @@ def workplace(demo, demo_analysis, tmp_path):
     for folder in (tmp_path, tmp_path / "export"):
         files.write_dicom(folder / "echo.dcm", demo.frames)
         files.write_video(folder / "echo.mp4", demo.frames)
+    for gain, name in enumerate(("007-1", "007-2", "012-1", "012-2")):
+        files.write_dicom(tmp_path / "trial" / name / f"{name}.dcm", demo.frames // 8 * (8 - gain))
     for name in ("a", "b"):
         files.write_nifti(tmp_path / "labelled" / f"{name}.nii.gz", demo.frames)
         files.write_nifti(tmp_path / "labelled" / f"{name}_gt.nii.gz", demo_analysis.anatomy.labels)
@@ -70,5 +73,9 @@ def test_every_column_is_described(demo_analysis):
 
 
 def test_every_finding_is_described():
-    text = (ROOT / "docs" / "status.md").read_text()
+    text = "".join((ROOT / "docs" / name).read_text() for name in ("status.md", "visits.md"))
     assert [code for code in KINDS if f"`{code}`" not in text] == []
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {apical.__version__}\n" in (ROOT / "CITATION.cff").read_text()

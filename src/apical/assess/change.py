@@ -120,8 +120,9 @@ def changes(studies: Sequence[Measured], own: Mapping[str, float]) -> Iterator[C
         for study in sorted(alike, key=lambda study: study.visit.place or 0):
             if study is baseline:
                 if not has_later:
-                    later = any(other.visit.place for other in studies)
-                    yield _refused(study, None, "no_like_stage" if later else "one_visit")
+                    unlike = {it.visit.occasion for it in studies if it.visit.series != series}
+                    elsewhen = unlike - {study.visit.occasion}
+                    yield _refused(study, None, "no_like_stage" if elsewhen else "one_visit")
             elif study.visit.place is None or baseline is None:
                 yield _refused(study, baseline)
             elif study.visit.place == 0:

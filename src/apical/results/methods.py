@@ -22,6 +22,7 @@ from apical.results.result import Provenance
 from apical.results.results import Results
 from apical.results.rows import Row
 
+HEADING = "<!-- Apical writes this file again after each correction, so edit a copy. -->"
 _WORKS = {
     "apical": f"Apical, version {__version__} (software). See its CITATION.cff.",
     "osa": "OSA: Echocardiography Video Segmentation via Orthogonalized State Update and "
@@ -58,7 +59,7 @@ def methods(results: Results, flow: Sequence[Row], compared: Sequence[Pairing]) 
     for number, key in enumerate(cited, 1):
         text = text.replace(f"[{key}]", f"[{number}]")
     works = "".join(f"{number}. {_WORKS[key]}\n" for number, key in enumerate(cited, 1))
-    return f"# Methods\n\n{text}\n\n## Works to cite\n\n{works}"
+    return f"{HEADING}\n\n# Methods\n\n{text}\n\n## Works to cite\n\n{works}"
 
 
 def counted(count: int, plural: str) -> str:
@@ -92,7 +93,15 @@ def _software(results: Results) -> Iterator[str]:
         for name, words in _SETTINGS.items()
         if (clips := sum(n for it, n in made.items() if getattr(it.settings, name) is not None))
     ]
-    yield f"The user gave {_listed(given)}." if given else "All settings were the defaults."
+    yield f"The user gave {_listed(given)}." if given else "No view, scale or timing was given."
+    files, by_folder = results.grouping.files, results.ledger.choices.study_by_folder
+    if any(file.source for file in files):  # A shared copy no longer knows.
+        ways = ["a manifest"] * any(file.said for file in files) + ["folder"] * bool(by_folder)
+        yield f"Files were grouped into studies by {_listed([*ways, 'any DICOM headers'])}."
+    yield (
+        "Automatic checks of the view, the picture and the beats refused a clip, marked it for "
+        "review, or passed it."
+    )
 
 
 def _measuring(cohort: Cohort, counts: Counter[tuple[str, str, str]]) -> Iterator[str]:
@@ -123,7 +132,7 @@ def _measuring(cohort: Cohort, counts: Counter[tuple[str, str, str]]) -> Iterato
     yield (
         f"Of the {counted(len(measured), 'studies')} with a result, a reader accepted "
         f"{accepted:,} and corrected {corrected:,}, and {doubted:,} "
-        f"remained marked for review; a reader rejected {counted(rejected, 'clips')}."
+        f"were kept though still marked for review; a reader rejected {counted(rejected, 'clips')}."
     )
 
 

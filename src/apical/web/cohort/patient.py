@@ -49,8 +49,8 @@ def rendered(template: str, **values: Any) -> bytes:
 
 def has_page(patient: Patient) -> bool:
     """Whether there are visits to set side by side. A lone visit has its study's report."""
-    studies = patient.studies
-    return len(studies) > 1 and any(study.status in MEASURED for study in studies)
+    visits = {study.visit.occasion for study in patient.studies}
+    return len(visits) > 1 and any(study.status in MEASURED for study in patient.studies)
 
 
 def patient_page(results: Results, patient: Patient) -> bytes:

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from apical.core.atomic import write_bytes
 from apical.results import layout
+from apical.results.cohort import CHANGE_COLUMNS
 from apical.results.columns import QUANTITIES
 from apical.results.flow import FLOW_COLUMNS, flow_rows
-from apical.results.methods import methods
+from apical.results.methods import HEADING, methods
 from apical.results.reproducibility import (
     READ_COLUMNS,
     REPRODUCIBILITY_COLUMNS,
@@ -26,6 +28,18 @@ type _Wanted = dict[Path, tuple[str, Callable[[], bytes]]]
 """For each file, the stamp of what it shows, and how to make it."""
 
 
+_STARTS = {
+    layout.CHANGES: ",".join(CHANGE_COLUMNS[:6]),
+    layout.FLOW: ",".join(FLOW_COLUMNS),
+    layout.READ_VALUES: ",".join(READ_COLUMNS[:3]),
+    layout.REPRODUCIBILITY: ",".join(REPRODUCIBILITY_COLUMNS[:6]),
+    layout.METHODS: HEADING,
+    layout.FLOW_CHART: '<svg id="apical-flow"',
+    layout.PATIENTS_INDEX: "<!doctype html><!-- Apical -->",
+}
+"""How Apical's own files begin. People have long scripted files of these names for themselves."""
+
+
 def write_cohort(
     results: Results,
     attempt: Callable[[str], AbstractContextManager[None]],
@@ -35,6 +49,9 @@ def write_cohort(
     if results.blinded:
         return
     out = results.folder
+    for name, start in _STARTS.items():
+        with attempt(name):
+            _keep_foreign(out / name, start)
 
     def keep_only(pattern: str, wanted: _Wanted, stage: str) -> None:
         written, present = results.ledger.written, set(out.glob(pattern))
@@ -79,6 +96,17 @@ def write_cohort(
         write_bytes(out / layout.METHODS, methods(results, flow, compared).encode())
     with attempt(layout.PATIENTS_INDEX):
         write_bytes(out / layout.PATIENTS_INDEX, patients_index(results, compared))
+
+
+def _keep_foreign(path: Path, start: str) -> None:
+    """Rename a file that Apical did not write, and would overwrite."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        if start.encode().startswith(file.read(len(start))):
+            return
+    names = (path.with_stem(f"{path.stem}-yours{n or ''}") for n in count())
+    path.rename(next(name for name in names if not name.exists()))
 
 
 def _plots(out: Path, compared: Sequence[Pairing]) -> _Wanted:
