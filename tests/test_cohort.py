@@ -82,7 +82,7 @@ def test_the_changes_follow_a_correction(cohort):
     assert "ef_under_40" in written["thresholds_beyond_noise"]
     assert "ef" in results.changes()[1]["beyond_noise"].split()
     assert "beyond noise" in page.read_text()
-    assert "accepted 1 and corrected 1" in (cohort / "methods.md").read_text()
+    assert "accepted 1, corrected 1" in (cohort / "methods.md").read_text()
 
 
 def test_a_laboratorys_own_figure_is_kept_until_it_is_taken_back(cohort):
@@ -165,7 +165,9 @@ def test_a_second_read_is_blind_and_kept_apart(cohort):
         upper, sdc = apart.mean() + 1.96 * apart.std(ddof=1), 1.96 * np.mean(apart**2) ** 0.5
         found = [float(row[name]) for name in ("bias", "upper_limit", "sdc")]
         assert found == pytest.approx([apart.mean(), upper, sdc], abs=1e-3)
-    assert [row["against"] for row in rows[:3]] == ["first", "automatic", "automatic"]
+    decided = clip_id(cohort, "a2.dcm") in order[:4]
+    assert (rows[0]["against"], rows[0]["undecided_first"]) == ("first", str(4 - decided))
+    assert [row["pairs"] for row in rows if row["read"] == "first"][:1] == ["1"] * decided
     assert "Reread 1" in (cohort / "reads" / "plot-ef_percent-read-1-first.svg").read_text()
     assert "5 studies (seed 3)" in (cohort / "methods.md").read_text()
     with pytest.raises(apical.ApicalError, match="only 5 studies"):

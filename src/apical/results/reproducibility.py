@@ -86,7 +86,8 @@ def pairings(results: Results, rows: list[Row]) -> list[Pairing]:
             values = {
                 study_id: (row[name], reads[other][study_id][name])
                 for study_id, row in reads[one].items()
-                if study_id in reads[other]
+                # An undecided first read is the automatic one, and would agree with it perfectly.
+                if study_id in reads[other] and row["decided"]
             }
             triples = {
                 study_id: (*pair, grouping.visits[grouping.by_id[study_id]].patient or study_id)

@@ -1,4 +1,4 @@
-// Plays each visit's cine at its true speed under its outline. Only those in sight are decoded.
+// Plays each visit's cine at its true speed under its outline. Only those in sight play.
 const button = document.querySelector("#play");
 const inSight = new Set();
 let playing = !matchMedia("(prefers-reduced-motion)").matches;
