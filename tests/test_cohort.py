@@ -82,7 +82,7 @@ def test_the_changes_follow_a_correction(cohort):
     assert "ef_under_40" in written["thresholds_beyond_noise"]
     assert "ef" in results.changes()[1]["beyond_noise"].split()
     assert "beyond noise" in page.read_text()
-    assert "accepted 1, corrected 1" in (cohort / "methods.md").read_text()
+    assert "accepted 1 and corrected 1" in (cohort / "methods.md").read_text()
 
 
 def test_a_laboratorys_own_figure_is_kept_until_it_is_taken_back(cohort):

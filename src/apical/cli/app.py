@@ -11,6 +11,7 @@ from apical.cli.evaluate import evaluate
 from apical.cli.share import share
 from apical.cli.train import train, train_views
 from apical.cli.train_beats import train_beats
+from apical.cli.train_screen import train_screen
 from apical.cli.view import view
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ for command in (
     train,
     train_views,
     train_beats,
+    train_screen,
     evaluate,
 ):
     app.command()(command)

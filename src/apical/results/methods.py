@@ -97,7 +97,8 @@ def _software(results: Results) -> Iterator[str]:
     files, by_folder = results.grouping.files, results.ledger.choices.study_by_folder
     if any(file.source for file in files):  # A shared copy no longer knows.
         ways = ["a manifest"] * any(file.said for file in files) + ["folder"] * bool(by_folder)
-        yield f"Files were grouped into studies by {_listed([*ways, 'their DICOM headers, if any'])}."
+        ways += ["their DICOM headers"] * any(file.study for file in files)
+        yield f"Studies were formed by {_listed(ways)}." if ways else "Each clip was a study."
     yield (
         "Automatic checks of the view, the picture and the beats refused a clip, marked it for "
         "review, or passed it."
@@ -131,8 +132,8 @@ def _measuring(cohort: Cohort, counts: Counter[tuple[str, str, str]]) -> Iterato
     doubted = sum(each.row["status"] == "review" for each in measured)
     yield (
         f"Of the {counted(len(measured), 'studies')} with a result, a reader accepted "
-        f"{accepted:,}, corrected {corrected:,}, and rejected "
-        f"{counted(rejected, 'clips')}. Those still marked for review ({doubted:,}) were kept."
+        f"{accepted:,} and corrected {corrected:,}; those still marked for review ({doubted:,}) "
+        f"were kept. A reader rejected {counted(rejected, 'clips')}."
     )
 
 
