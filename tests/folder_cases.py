@@ -1,6 +1,7 @@
 """A case for each finding that comes from a file, or from the way a folder's files are grouped."""
 
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,9 +32,14 @@ def referring(value, row, date=None):
     return {"said": said, "identity": Identity(study_date=date)}
 
 
-def doubted_by_the_first_release():
+@contextmanager
+def first_release():
     with TemporaryDirectory() as folder:
-        out = shutil.copytree(Path(__file__).parent / "stored" / "format-1", Path(folder, "out"))
+        yield shutil.copytree(Path(__file__).parent / "stored" / "format-1", Path(folder, "out"))
+
+
+def doubted_by_the_first_release():
+    with first_release() as out:
         (result,) = out.glob("*/result.json")
         result.write_text(result.read_text().replace('"reasons": []', '"reasons": ["a doubt"]'))
         result.with_name("corrections.json").unlink()
@@ -41,18 +47,27 @@ def doubted_by_the_first_release():
         return results.clip(results.clips()[0]["clip_id"]).assessment
 
 
+def all_rejected():
+    with first_release() as out:
+        results = apical.open_results(out, say=print)
+        results.correct(results.clips()[0]["clip_id"], "reject", reason="rhythm", write=False)
+        return results.study(*results.grouping)
+
+
 def calibrated_for_another_region():
     clip = apical.read(demo_path())
     return apical.analyze(replace(clip, spacing_mm=(0.9, 0.9), region=(0, 0, 90, 120)))
 
 
+DAYS = ("2000-01-01", "2001-01-01")
 CASES = {
     "mixed_patients": lambda: noted("studies", *({"identity": Identity(id)} for id in "12")),
-    "mixed_dates": lambda: noted("studies", referring(50, "a", "2000"), referring(50, "b", "2001")),
+    "mixed_dates": lambda: noted("studies", *(referring(50, day, day) for day in DAYS)),
     "references_differ": lambda: noted("studies", referring(50, "a"), referring(60, "b")),
-    "reference_shared": lambda: noted("studies", *(referring(50, "a", day) for day in "12")),
+    "reference_shared": lambda: noted("studies", *(referring(50, "a", day) for day in DAYS)),
     "file_replaced": lambda: noted("clips", {"current": False}),
     "earlier_doubt": doubted_by_the_first_release,
+    "none_left": all_rejected,
     "file_note": lambda: apical.analyze(demo_path()),
     "unsuitable": lambda: apical.analyze(apical.Clip(np.zeros((1, 64, 64), np.uint8))),
     "no_model": lambda: apical.analyze(demo_path(), unsupervised=True),

@@ -1,17 +1,47 @@
-"""Folders to review, and Chromium. A test module asks for them with `pytest_plugins`."""
+"""Folders to review, and the browsers. A test module asks for them with `pytest_plugins`."""
 
 import shutil
+import socket
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import files
+from tests.browsing import Chromium, Firefox
 from tests.running import inline
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+@pytest.fixture(scope="session")
+def export_results(tmp_path_factory, demo):
+    """An export in nested folders: a stress exam whose files are out of order, and two patients."""
+    folder = tmp_path_factory.mktemp("export")
+    small = [files.region((0, 0, *demo.frames.shape[1:]), (0.45, 0.45))]
+    for at, (patient, name, more) in enumerate((
+        (41, "IM01", {"StageName": "Peak", "SequenceOfUltrasoundRegions": small}),
+        (41, "IM02", {"StageName": "Recovery"}),
+        (41, "IM03", {"StageName": "Rest"}),
+        (42, "IM1", {}),
+        (42, "IM10", {}),
+        (43, "IM1", {}),
+    )):  # fmt: skip
+        path = folder / "scans" / f"PAT{patient}" / "20240301" / "US" / "SE0001" / name
+        who = {"PatientID": f"ID-{patient}7", "AccessionNumber": f"ACC{patient}9"}
+        when = {"StudyDate": f"202305{patient - 30}", "StudyInstanceUID": f"1.2.{patient}"}
+        files.write_dicom(path, demo.frames[:, at:], **who, **when, **more)
+    inline("analyze", folder / "scans", "-o", folder / "out")
+    return folder / "out"
+
+
+@pytest.fixture
+def export(export_results, tmp_path):
+    """A copy of those results that a test may change."""
+    return shutil.copytree(export_results, tmp_path / "export")
 
 
 @pytest.fixture(scope="session")
@@ -96,3 +126,30 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    marionette = pytest.importorskip("marionette_driver.marionette")
+    if not FIREFOX:
+        pytest.skip("needs Firefox")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folder = tmp_path_factory.mktemp("firefox")
+    client = marionette.Marionette(
+        bin=FIREFOX, port=port, headless=True, workspace=str(folder), gecko_log=str(folder / "log")
+    )
+    try:
+        client.start_session()
+        yield Firefox(client)
+    finally:
+        client.cleanup()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def hands(request):
+    """A reader's hands in each browser."""
+    if request.param == "chromium":
+        return Chromium(request.getfixturevalue("page"))
+    (firefox := request.getfixturevalue("firefox")).resize(1400)
+    return firefox

@@ -2,14 +2,19 @@
 
 import json
 import re
+import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
+from werkzeug.serving import make_server
 
 import apical
+from apical.assess.clip import assess
+from apical.results.result import read_result, write_arrays, write_result
 from apical.run.outlining import outline_in_full
 from apical.web.viewer.app import make_app
 from apical.web.viewer.keeper import TableKeeper
@@ -75,6 +80,30 @@ def serving(out, *words):
     """The address of a real `apical view`."""
     with background(arguments("view", out, "--no-browser", *words)) as server:
         yield server.stdout.readline().split()[-1]
+
+
+@contextmanager
+def hosting(out, reader=None):
+    """The address of the same viewer in this process, which is much quicker to start."""
+    results = apical.open_results(out)
+    keeper, outline = TableKeeper(results), partial(outline_in_full, results, model=None)
+    app = make_app(results, "token", keeper, reader=reader, outline=outline)
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    keeper.start()
+    try:
+        yield f"http://127.0.0.1:{server.port}/token/"
+    finally:
+        server.shutdown()
+        keeper.close()
+
+
+def observe_otherwise(out, name=None, clip=None, **changes):
+    """Change what a stored clip's analysis saw, to plant a doubt or a refusal in it."""
+    result = read_result(out / f"clip-{clip or clip_id(out, name)}")
+    result = replace(result, observation=replace(result.observation, **changes))
+    write_arrays(result)
+    write_result(result, assess(result.observation))
 
 
 def ask(address, body=None):

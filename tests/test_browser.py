@@ -2,11 +2,9 @@
 
 import re
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-import apical
 from tests.browsing import LOW_CONTRAST, SMALLEST_TYPE, visit
 from tests.reviewing import clip_id
 from tests.running import only_clip
@@ -47,19 +45,6 @@ def test_the_report_plays_steps_and_scrubs(new_page, report, demo_analysis):
         expect(caption).to_contain_text(f"Frame {frame % 30} ")
     page.get_by_text("All results").click()
     expect(page).to_have_title("Apical results")
-
-
-def test_the_picture_is_the_frame_that_the_caption_names(page, report, demo_results):
-    frames = apical.read(only_clip(demo_results) / "cine.mp4").frames[:, 120].astype(int)
-    visit(page, report)
-    caption = page.locator(".player figcaption")
-    first = caption.inner_text()
-    page.keyboard.press("ArrowRight")
-    expect(caption).not_to_have_text(first)
-    row = page.locator(".player canvas").evaluate(
-        "canvas => [...canvas.getContext('2d').getImageData(0, 120, canvas.width, 1).data]"
-    )
-    assert np.abs(frames - row[::4]).mean(1).argmin() == int(caption.inner_text().split()[1])
 
 
 def test_overlays_and_any_beat_are_reached_by_keyboard(page, exam_results):

@@ -10,7 +10,7 @@ from apical.assess.study import combine
 from apical.core.corrections import Corrections
 from apical.core.findings import KINDS
 from apical.core.measurement import Span
-from tests import change_cases
+from tests import change_cases, folder_cases
 from tests.hearts import LEVELS, given, heart
 
 FRAMES = np.arange(90)
@@ -68,6 +68,7 @@ SHORT, WEAK, STRONG = (0.75, 0.75), (25, 25, 25), (70, 70, 70)
 NARROW = replace(LEVELS, interval_weights=(1.5, 0, 0))
 CASES = {
     **change_cases.CASES,
+    **folder_cases.CASES,
     "rejected": lambda: clip(decision="rejected"),
     "no_ventricle": lambda: clip(
         heart(outlines=np.where(FRAMES < 40, heart().outlines.T, np.nan).T)

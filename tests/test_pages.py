@@ -73,7 +73,7 @@ def test_the_index_stars_only_the_values_that_changed(out):
 
 def test_no_page_names_a_study_or_a_file(exam_results):
     written = list(exam_results.rglob("*.html"))
-    assert len(written) == 1 + 3 + 4
+    assert len(written) == 2 + 3 + 4
     for page in written:
         assert not re.search(r"Visit 007|Small heart|\.dcm|\.txt|scans/", page.read_text())
 

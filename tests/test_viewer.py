@@ -8,21 +8,21 @@ from playwright.sync_api import expect
 
 from tests import files
 from tests.browsing import CLIP_EF, LOW_CONTRAST, drag, visit
-from tests.reviewing import Tab, clip_id, serving
-from tests.running import command, table, wait_for
+from tests.reviewing import Tab, clip_id, hosting
+from tests.running import inline, table, wait_for
 
 pytest_plugins = ["tests.review_fixtures"]
 
 
 @pytest.fixture
 def viewer(out):
-    with serving(out) as address:
+    with hosting(out) as address:
         yield address
 
 
 @pytest.fixture
 def exam_viewer(exams):
-    with serving(exams, "--reader", "A. Reader") as address:
+    with hosting(exams, "A. Reader") as address:
         yield address
 
 
@@ -128,7 +128,7 @@ def test_a_beat_is_added_from_two_frames(page, exam_viewer, exams):
 
 
 def test_a_day_goes_study_by_study_and_undo_outlasts_a_restart(page, exams):
-    with serving(exams, "--reader", "A. Reader") as address:
+    with hosting(exams, "A. Reader") as address:
         visit(page, address)
         expect(page.locator("#progress")).to_have_text("0 of 3 decided")
         names, order = [], page.locator("#rows b").all_inner_texts()
@@ -140,7 +140,7 @@ def test_a_day_goes_study_by_study_and_undo_outlasts_a_restart(page, exams):
         assert sorted(names) == ["first.dcm", "long.dcm", "second.dcm", "small.dcm"]
         expect(page.locator("#progress")).to_have_text("3 of 3 decided")
         assert page.locator("#rows b").all_inner_texts() == order
-    with serving(exams, "--reader", "A. Reader") as address:
+    with hosting(exams, "A. Reader") as address:
         visit(page, address)
         for name in names[::-1]:
             expect(page.locator("#undo")).to_contain_text(f"accept ({name})")
@@ -174,7 +174,7 @@ def test_the_list_follows_another_tab_and_a_new_analysis(page, exam_viewer, exam
     expect(page.locator("#progress")).to_have_text("1 of 3 decided")
     Tab(exams, "first.dcm").act("set_view", view="A2C")
     expect(page.locator("#view")).to_have_value("A2C")
-    command("analyze", files.write_dicom(tmp_path / "late.dcm", demo.frames[:, 4:]), "-o", exams)
+    inline("analyze", files.write_dicom(tmp_path / "late.dcm", demo.frames[:, 4:]), "-o", exams)
     expect(page.locator("#rows")).to_contain_text("late.dcm")
 
 
@@ -182,12 +182,12 @@ def test_a_held_key_and_a_slow_double_click_decide_one_clip_each(page, exam_view
     visit(page, exam_viewer)
     settled(page)
     for _ in range(50):
-        page.keyboard.down("r")
+        page.keyboard.down("a")
         page.wait_for_timeout(50)
-    page.keyboard.up("r")
+    page.keyboard.up("a")
     assert decisions(exams) == 1
     settled(page)
-    page.locator("[data-action=reject]").hover()
+    page.locator("[data-action=accept]").hover()
     for _ in range(2):
         page.mouse.down()
         page.mouse.up()
@@ -259,7 +259,7 @@ def test_on_a_slow_connection_no_drag_is_lost_and_nothing_is_accepted_unseen(pag
 def test_an_unwritten_table_is_reported_until_it_has_caught_up(page, out):
     (out / "beats.csv").unlink()
     (out / "beats.csv").mkdir()
-    with serving(out) as address:
+    with hosting(out) as address:
         visit(page, address)
         expect(page.locator("#unwritten")).to_contain_text("beats.csv")
         (out / "beats.csv").rmdir()
@@ -268,7 +268,7 @@ def test_an_unwritten_table_is_reported_until_it_has_caught_up(page, out):
 
 
 def test_a4c_plays_beside_a2c_and_the_reader_chooses_what_counts(page, stage):
-    with serving(stage) as address:
+    with hosting(stage) as address:
         visit(page, address)
         expect(page.locator("#study .interval")).to_contain_text("Biplane")
         player, partner = page.locator(".player"), page.locator(".partner")

@@ -100,11 +100,11 @@ def combine(
         return Study(findings=(*cause, *findings, *known), values=nothing, namings=namings)
 
     used = [planes[view] for view in PLANES if view in planes]
-    findings += [finding for plane in used for finding in plane.findings]
-    findings += _between_planes(used) if used else [found("no_plane")]
     if third := planes.get("A3C"):
-        # A view that gives no EF must not hold up a study that is sound without it.
-        if third.doubted and Verdict(tuple(findings)).status == "ok":
+        # A view that gives no EF must not hold up a study that was sound without it.
+        own = findings if automatic is None else _planes(before, before)[1]
+        ticked = any(clip.counts for clip in third.clips)
+        if third.doubted and used and not ticked and Verdict(tuple(own)).status == "ok":
             findings.append(found("a3c_doubt"))
             del planes["A3C"]
         else:
@@ -222,7 +222,7 @@ def _offered(clips: Sequence[Contribution], namings: Sequence[Naming]) -> _ByVie
 
 
 def _planes(offered: _ByView, automatic: _ByView) -> tuple[dict[View, Plane], list[Finding]]:
-    """Each view that has a clip to count, and why a view or its every clip is left out."""
+    """Each view that has a clip to count, and the findings of the two that give the EF."""
     every = [
         choose_clips(view, clips, {clip.clip_id: clip for clip in automatic[view]})
         for view, clips in offered.items()
@@ -231,7 +231,11 @@ def _planes(offered: _ByView, automatic: _ByView) -> tuple[dict[View, Plane], li
     findings = [finding for plane in every if not plane.clips for finding in plane.findings]
     if planes.keys() >= set(PLANES) and (lone := _one_view_twice(planes["A4C"], planes["A2C"])):
         planes = {view: p for view, p in planes.items() if view == lone or view not in PLANES}
-        return planes, [*findings, found("one_view_twice", view=lone)]
+        findings.append(found("one_view_twice", view=lone))
+    used = [planes[view] for view in PLANES if view in planes]
+    findings += [finding for plane in used for finding in plane.findings]
+    if planes:
+        findings += _between_planes(used) if used else [found("no_plane")]
     return planes, findings
 
 

@@ -1,7 +1,7 @@
 """The actions that a person can take on a clip. Points are (row, column) in the source's pixels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Union
 
@@ -125,7 +125,10 @@ def next_log(clip: StoredClip, action: Action, reader: str | None) -> Log:
     name, corrections = corrected(clip, action)
     naming = clip.naming if corrections.view == clip.log.corrections.view else None
     after = replace(clip, log=Log(corrections, revision=1), naming=naming)
-    pairs = zip(_shown(clip, action), _shown(after, action), strict=True)
+    followed = (
+        _FOLLOWED if clip.assessment.reported and after.assessment.reported else _FOLLOWED[:1]
+    )
+    pairs = zip(_shown(clip, action, followed), _shown(after, action, followed), strict=True)
     changed = [(old, new) for old, new in pairs if old != new]
     old, new = (", ".join(pair[side] for pair in changed) for side in (0, 1))
     log = clip.log.after(name, corrections, reader, old, new)
@@ -176,14 +179,15 @@ def corrected(clip: StoredClip, action: Action) -> tuple[str, Corrections]:
     raise ApicalError("that action gives no corrections of its own")
 
 
-def _shown(clip: StoredClip, action: Action) -> tuple[str, ...]:
+def _shown(
+    clip: StoredClip, action: Action, followed: Iterable[tuple[str, ...]]
+) -> tuple[str, ...]:
     """What an action names, and then the clip's result, each in a few words."""
     now = clip.assessment
     values = now.reported.values if now.reported else {}
     numbers = (
         f"no {label}" if (value := values.get(name)) is None else f"{label} {value:{form}} {unit}"
-        for name, label, form, unit in _FOLLOWED
-        if name == "ef_percent" or not isinstance(action, Reject | Overrule)
+        for name, label, form, unit in followed
     )
     return _named_value(clip, action), *numbers, now.status
 

@@ -15,7 +15,7 @@ _PROTOCOL = (
     r"\blow",
     r"\bmid|intermediate",
     r"\bhigh|\bpre\W*peak",
-    r"peak|\bmax",
+    r"(?<!post )(?<!post-)peak|\bmax",
     r"\bpost|immediate|\bimpost",
     r"recover",
 )

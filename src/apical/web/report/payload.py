@@ -102,7 +102,7 @@ def _stills(
         | {
             "annulus": _path([outline[[0, -1]]]),
             "axis": _path([axis]),
-            "disks": _path(across if tracing.has_walls else []),
+            "disks": _path(across if tracing.has_walls and tracing.gives_ef else []),
         }
         for frame, outline, axis, across in zip(frames, outlines, axes, chords, strict=True)
     }

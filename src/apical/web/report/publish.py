@@ -113,7 +113,7 @@ class _Writer:
         for group in self._results.grouping:
             summary, path = self._results.summary(group), layout.study_report(self._out, group.id)
             if summary.row["status"] in MEASURED:
-                stamp = f"{summary.stamp} {exam_page(self._results, group)}"
+                stamp = summary.stamp + (exam_page(self._results, group) or "")
                 if path not in outdated or self._written.items.get(path.name) != stamp:
                     due.append((path, summary, stamp))
                 outdated.discard(path)

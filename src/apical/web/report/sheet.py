@@ -25,6 +25,7 @@ SHORT_LABELS = {
     "strain_percent": "Outline strain",
     "la_volume_ml": "LA volume",
     "la_emptying_percent": "LA emptying",
+    "la_strain_percent": "LA strain",
 }
 """For narrow columns. Any other quantity goes by its full label."""
 _MAIN = ("ef_percent", "ef_annulus_percent", "a3c_strain_percent", "strain_percent")

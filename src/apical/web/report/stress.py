@@ -1,7 +1,7 @@
 """What the page of a stress exam shows: each stage's values, and its views' beats in step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,16 @@ class Loop:
     file: int
     frames: list[int]
     """The frame at each step."""
+    box: list[int]
+    """The part of the cine that is shown: x, y, width and height."""
+
+    @property
+    def height_mm(self) -> float | None:
+        """The box's true height, where the clip has a scale."""
+        stage, tracing = self.sheet.clip.result.stage, self.sheet.clip.assessment.tracing
+        if not (tracing and tracing.calibrated):
+            return None
+        return self.box[3] * (stage.box[2] - stage.box[0]) / stage.rows * tracing.pixel[0]
 
     @property
     def shown(self) -> dict[str, Any]:
@@ -33,7 +43,7 @@ class Loop:
         measured = {*self.frames} - {*live["unmeasured"]}
         return {
             "frames": self.frames,
-            "pictures": still_urls(self.sheet.cine, {*self.frames}, live["box"]),
+            "pictures": still_urls(self.sheet.cine, {*self.frames}, self.box),
             "outlines": {at: live["outlines"].get(at) or automatic[at] for at in measured},
             "runs": live["runs"],
         }
@@ -62,15 +72,23 @@ def stress_exam(results: Results, groups: Sequence[Group]) -> Exam:
                     sheet = Sheet(results.clip(clip["clip_id"], group.id), brief=True)
                 except ApicalError:
                     continue  # The list of the stage's clips says what is wrong with it.
-                loops[view] = Loop(sheet, clip["file"], _frames_in_step(sheet))
+                loops[view] = Loop(sheet, clip["file"], _frames_in_step(sheet), sheet.live["box"])
         stages.append((study, loops))
     views = [view for view in VIEWS if any(view in loops for _, loops in stages)]
-    lengths = (len(loop.frames) for _, loops in stages for loop in loops.values())
-    steps = min(lengths, default=STEPS + 1)
+    every = [loop for _, loops in stages for loop in loops.values()]
+    steps = min((len(loop.frames) for loop in every), default=STEPS + 1)
+    tallest_mm = max((loop.height_mm or 0 for loop in every), default=0)
     for _, loops in stages:
-        for loop in loops.values():
-            del loop.frames[steps:]
+        for view, loop in loops.items():
+            box = _enlarged(loop.box, tallest_mm / mm if (mm := loop.height_mm) else 1)
+            loops[view] = replace(loop, frames=loop.frames[:steps], box=box)
     return Exam(stages, views, steps)
+
+
+def _enlarged(box: list[int], factor: float) -> list[int]:
+    """A box about the same centre. A scale that is far from the others' is not followed."""
+    size = min(factor, 2) * np.array(box[2:])
+    return [round(each) for each in (*(np.add(box[:2], np.divide(box[2:], 2)) - size / 2), *size)]
 
 
 def _frames_in_step(sheet: Sheet) -> list[int]:

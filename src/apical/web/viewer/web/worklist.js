@@ -110,7 +110,8 @@ export class Worklist {
         "data-study": id,
         "aria-current": id === this.current,
       },
-      html("b", {}, name),
+      // A long path is cut short, and what follows it is not.
+      html("b", {}, name.split(/(?= · [^·]*$)/).map((part) => html("span", {}, part))),
       html("span", { class: `status ${status}` }, progress === "decided" ? `decided: ${status}` : status),
       html("small", {}, text),
     );
