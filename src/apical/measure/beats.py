@@ -105,7 +105,7 @@ def _end_of_diastole(among: Array, curve: Array, at_ed: Array) -> int:
 def _loop_extremes(curve: Array, lost: Array, cues: Cues, weights: Weights) -> tuple[int, int]:
     """ED and ES of a loop, whichever frame it starts with.
 
-    Where it jumps, its recording began. Read from there, an ED before the trough is the
+    Where it jumps, its recording began. Read from there, a likely ED before the trough is the
     contraction's own. A loop with no jump is read from its trough.
     """
     jumps = picture_steps(curve[:, None] if cues.appearance is None else cues.appearance)
@@ -113,7 +113,7 @@ def _loop_extremes(curve: Array, lost: Array, cues: Cues, weights: Weights) -> t
     played = np.roll(np.arange(len(curve)), -start)
     reading = read_phases(curve[played], lost[played], cues.of_frames(played), weights)
     es = curve[played].argmin()
-    own = np.flatnonzero(reading.ed_seen[:es] >= weights["level"])
+    own = np.flatnonzero(reading.at_ed[:es] >= weights["level"])
     among = own if own.size else np.delete(np.arange(len(curve)), es)
     return int(played[_end_of_diastole(among, curve[played], reading.at_ed)]), int(played[es])
 

@@ -34,7 +34,7 @@ def outcomes(some: Iterable[Case], weights: Weights | None = None) -> list[Outco
         (full, empty), (ed, es) = (each[kept].mean(0) for each in (case.steady, case.whole))
         # An ES and the next ED belong to two beats, and an EF between those two is right.
         low, high = sorted(es / np.array([ed, case.earlier[kept].mean(0)[1]]))
-        error = 100 * max(0, low - empty / full, empty / full - high)
+        error = 100 * max(0.0, low - empty / full, empty / full - high)
         if not np.diff(halves_of(case.phases)[kept] % 2).any():
             error = np.inf  # ED and ES lie in one half of the cycle.
         found.append(Outcome(case.kind, rhythm.sureness, rhythm.cut_short, error))
