@@ -352,6 +352,7 @@ def test_a_video_shows_what_was_corrected_and_what_was_not_measured(out):
     points = np.reshape(tab.clip["atria"][es], (-1, 2))
     points[1:-1, 1] += 12 * np.sin(np.linspace(0, np.pi, 63))
     tab.act("redraw", frame=es, chamber="atrium", points=points.tolist())
+    assert "The study: LA strain" in tab.said
     published(out)
     (x, y), after = points[32].round().astype(int), apical.read(video).frames
     assert (after[es] - before[es])[y - 1 : y + 2, x - 5 : x + 5].max() > 40

@@ -9,6 +9,7 @@ from apical.core.corrections import check_points
 from apical.core.errors import ApicalError
 from apical.results.actions import Action, action_of
 from apical.results.clip import StoredClip
+from apical.results.columns import QUANTITIES
 from apical.results.corrections import REDO, UNDO
 from apical.results.draw.scene import Stage
 from apical.results.groups import Group
@@ -17,6 +18,8 @@ from apical.web.viewer.names import file_name
 from apical.web.viewer.worklist import undecided_clips
 
 type _Study = Mapping[str, Any]
+_BESIDE_EF = ("edv_ml", "la_volume_ml", "la_strain_percent", "heart_rate_bpm", "a3c_strain_percent")
+_WITH_EF = ("esv_ml", "strain_percent", "la_emptying_percent")
 _TOLD = ("beat_left_out", "no_smaller", "leaflets_withheld", "atrium_unsure", "atrium_unsure_at_ed")
 """The findings that say what an edit has taken away."""
 
@@ -57,10 +60,12 @@ def clip_remarks(name: str, before: StoredClip, after: StoredClip) -> Iterator[s
 def study_remarks(group: Group, before: _Study, after: _Study) -> Iterator[str]:
     """What a step did to its study: the result, the clips that count, and what is still due."""
     was, now = _outcome(before), _outcome(after)
+    # A change in EF speaks for the ventricle's other values.
     others = [
-        f"{SHORT_LABELS[name]} {old} → {new} mL"
-        for name in ("edv_ml", "la_volume_ml")
-        if (old := number(before[name])) != (new := number(after[name]))
+        f"{SHORT_LABELS.get(each.name, each.label)} {old} → {new} {each.unit}"
+        for each in map(QUANTITIES.__getitem__, _BESIDE_EF + _WITH_EF * (was == now))
+        if (old := number(before[each.name], each.decimals))
+        != (new := number(after[each.name], each.decimals))
         and "refused" not in (before["status"], after["status"])
     ]
     if was != now:
