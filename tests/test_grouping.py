@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apical.assess.grouping import Identity, split_exam
+from apical.cine.facts import file_facts
 from apical.run.manifest import Manifest
+from tests import files
 
 FIELDS = ("patient_id", "patient_name", "birth_date", "study_date", "stage", "stage_number")
 VALUES = (("P063", "P144"), ("ROE^ANNA", "ROE^BEN"), ("1950-01-01", "1960-01-01"))
@@ -88,3 +90,25 @@ def test_a_row_with_a_stage_speaks_of_that_stage(stage, tmp_path):
     assert {(said.study, said.sex, said.stage) for said in (rest, peak)} == {("S", "F", None)}
     manifest.unused()
     assert manifest.remarks == ["the manifest, row 3 names a stage that none of its files has"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "values"),
+    [
+        ("AcquisitionDate", ("20240110", "20240601")),
+        ("ContentDate", ("20240110", "20240601")),
+        ("PatientSex", "MF"),
+    ],
+)
+def test_nameless_files_of_two_days_or_sexes_are_apart(tag, values, demo, tmp_path):
+    blank = {"PatientName": "ANON", "PatientID": "", "StudyDate": ""}
+    paths = [
+        files.write_dicom(tmp_path / each, demo.frames[:3], **blank | {tag: each})
+        for each in values
+    ]
+    assert len(split_exam([Identity.of(file_facts(path)) for path in paths])) == 2
+
+
+def test_a_stroke_through_a_letter_is_no_other_patient():
+    names = "SØRENSEN^ŁUKASZ", "Sorensen^Lukasz"
+    assert len(split_exam([Identity("1", name) for name in names])) == 1

@@ -241,3 +241,21 @@ def test_slice_files_are_parts_of_their_clip(demo, tmp_path):
         )
     inline("analyze", tmp_path / "in", "-o", tmp_path / "out")
     assert [bool(row["ef_percent"]) for row in table(tmp_path / "out/clips.csv")] == [True, False]
+
+
+def test_a_file_that_is_copied_and_later_deleted_keeps_its_number_and_study(demo, tmp_path):
+    export, out = tmp_path / "export", tmp_path / "out"
+    first = files.write_dicom(export / "a" / "first", demo.frames)
+    files.write_dicom(export / "a" / "second", demo.frames[2:])
+    (tmp_path / "list.csv").write_text("file,study\nexport/a,T7")
+    inline("analyze", export, "-o", out, "--manifest", tmp_path / "list.csv")
+    before = table(out / "studies.csv")
+    shutil.copy(first, export / "copy")
+    inline("analyze", export, "-o", out)
+    first.unlink()
+    inline("analyze", export, "-o", out)
+    assert table(out / "studies.csv") == before
+    assert [(row["file"], row["source"][-4:]) for row in table(out / "clips.csv")] == [
+        ("1", "copy"),
+        ("2", "cond"),
+    ]

@@ -13,6 +13,7 @@ from apical.cine.facts import FileFacts
 from apical.core.table import folded
 
 _TIME_OF_DAY = re.compile(r"[ t]\d\d?:\d\d.*")
+_STROKED = str.maketrans("øłđħı", "oldhi")
 type _Marks = tuple[Hashable | None, ...]
 
 
@@ -22,6 +23,7 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     patient_id: str | None = None
     patient_name: str | None = None
     birth_date: str | None = None
+    sex: str | None = None
     study_date: str | None = None
     accession: str | None = None
     stage: str | None = None
@@ -125,7 +127,7 @@ def _marks(who: Identity) -> tuple[_Marks, _Marks, _Marks]:
     name = " ".join(sorted(map(_letters, re.split(r"[\s,]+", f"{family} {given}")))).strip()
     label = _stage_name(who)
     return (
-        (*ids, name or None, _letters(middle)[:1] or None, who.birth_date, who.apart),
+        (*ids, name or None, _letters(middle)[:1] or None, who.birth_date, who.sex, who.apart),
         (who.study_date, who.listed_visit and _TIME_OF_DAY.sub("", folded(who.listed_visit))),
         (who.stage and folded(who.stage), who.stage_number, folded(label or "")),
     )
@@ -137,7 +139,7 @@ def _stage_name(who: Identity) -> str | None:
 
 def _letters(text: str) -> str:
     """A text without its case, accents, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", folded(text)))
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", folded(text).translate(_STROKED)))
 
 
 def _first[T](values: Iterable[T | None]) -> T | None:

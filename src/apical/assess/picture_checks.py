@@ -59,8 +59,10 @@ def check_screen(seen: Observation, automatic: Automatic) -> Iterator[Finding]:
 
 def check_walls(hidden: Array | None, levels: Levels, walls: tuple[str, str]) -> Iterator[Finding]:
     """The ASE guideline asks for contrast where two neighbouring segments cannot be seen."""
-    if hidden is not None and worst_neighbours(hidden) > levels.guessed:
-        guessed = hidden > min(GUESSED, levels.guessed)
+    if hidden is None:
+        return
+    if worst_neighbours(hidden) > levels.guessed or hidden.mean() > levels.dim:
+        guessed = hidden > min(GUESSED, levels.guessed, levels.dim)
         names = [name for name, each in zip(segment_names(walls), guessed, strict=True) if each]
         yield found("walls_guessed", segments=", ".join(names))
 

@@ -37,8 +37,8 @@ _LOOKS = np.array(
 _HABITS = np.array([[0, 0, 0, 0], [1, 0, 0, 1], [1, 1, 1, 1]], bool)
 """Which views a laboratory mirrors: none, those that show both ventricles side by side, or all."""
 _HABIT_SHARES = {None: (0.8, 0.1, 0.1), False: (1.0, 0.0, 0.0), True: (0.0, 0.3, 0.7)}
-_NO_A4C = 0.4
-"""How much less likely an exam of several clips is if none of them is an A4C."""
+_LACKING = 0.4
+"""How much less likely an exam of several clips is if it lacks an A4C, or an A2C."""
 _LEAST_OUTFLOW = 0.15
 """No picture rules the outflow out by more than this, since a plane can miss most of it."""
 _SURE = 0.7
@@ -172,10 +172,13 @@ def _posterior(likelihoods: Array, habits: Array) -> Array:
     within = likelihoods / totals[..., None]
     logs = np.log(totals).sum(0)
     weights = habits * np.exp(logs - logs[habits > 0].max(), where=habits > 0, out=0 * logs)
-    if len(likelihoods) > 1:
-        not_four = np.log(within[..., 1:].sum(2))
-        others_lack_it = np.exp(not_four.sum(0) - not_four)
-        within[..., 1:] *= (1 - (1 - _NO_A4C) * others_lack_it)[..., None]
+    factors = np.ones_like(within)
+    for plane in range(len(views.PLANES)) if len(likelihoods) > 1 else ():
+        others = np.arange(len(_NAMES)) != plane
+        is_not = np.log(within[..., others].sum(2))
+        the_rest_lack_it = np.exp(is_not.sum(0) - is_not)
+        factors[..., others] *= (1 - (1 - _LACKING) * the_rest_lack_it)[..., None]
+    within *= factors
     joint = weights[:, None] * within
     return np.asarray(joint / joint.sum((1, 2), keepdims=True))
 

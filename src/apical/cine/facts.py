@@ -10,6 +10,9 @@ from apical.cine.sources import open_source
 from apical.core.body import Body
 from apical.core.errors import STILL, RefusedError
 
+_DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
+"""The first of these that a file has is the date of its study."""
+
 
 @dataclass(frozen=True)
 class FileFacts:
@@ -31,6 +34,11 @@ class FileFacts:
     """The stage of a stress exam, such as "Peak"."""
     stage_number: int | None = None
     body: Body = field(default=Body(), repr=False)
+
+    @property
+    def sex(self) -> str | None:
+        """The patient's, as "F" or "M"."""
+        return self.body.sex
 
 
 def file_facts(path: str | os.PathLike[str]) -> FileFacts:
@@ -75,7 +83,7 @@ def _from_header(path: Path, *, of_a_cine: bool = False) -> FileFacts:
             instance_uid=header.text("SOPInstanceUID"),
             study_uid=header.text("StudyInstanceUID"),
             patient_id=header.text("PatientID"),
-            study_date=header.iso_date("StudyDate"),
+            study_date=next(filter(None, map(header.iso_date, _DATES)), None),
             accession=header.text("AccessionNumber"),
             stage=stage,
             stage_number=stage_number,

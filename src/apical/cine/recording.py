@@ -36,6 +36,7 @@ def _of_dicom(path: Path, _: str) -> Iterator[object]:
 
     with open_source(path) as file:
         header = read_header(file)
+        header.shape()  # A file with no picture is refused here, and goes by its bytes.
         yield from header.data.chunks()
         tags = filter(_describes, header.dataset.keys())
         described = Dataset({tag: header.dataset[tag] for tag in tags})

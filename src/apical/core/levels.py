@@ -16,6 +16,8 @@ class Levels:
     """The same for the cavity's Dice between the wide and the close look."""
     guessed: float = 0.6
     """A clip is doubted where two neighbouring wall segments are both more hidden than this."""
+    dim: float = 1.0
+    """It is doubted too where the whole wall is, on average, more hidden than this."""
     unseen: float = 0.55
     """A clip is refused where the whole wall is, on average, more hidden than this."""
     atrium: float = 0.9

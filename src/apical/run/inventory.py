@@ -213,7 +213,18 @@ class Inventory:
         for row in [self._files[number] for number in self._unclaimed]:
             copies = (self._files[number] for number in present[row.clip_id or row.instance])
             if self._is_recording(row):
-                kept = not any(_stands_for(copy, row) for copy in copies)
+                heir = next((copy for copy in copies if _stands_for(copy, row)), None)
+                if heir and heir.number > row.number and heir.number in self.paths:
+                    # Copying a file and then deleting it is a move, so its number goes with it.
+                    present[row.clip_id or row.instance].remove(heir.number)
+                    present[row.clip_id or row.instance].append(row.number)
+                    self.paths[row.number] = self.paths.pop(heir.number)
+                    self._ledger.files.put(heir.number, None)
+                    self._ledger.put_files(
+                        [replace(heir, number=row.number, study_id=row.study_id)]
+                    )
+                    continue
+                kept = not heir
             else:
                 # What the manifest lists and has yet to arrive.
                 awaited = row.said and row.source and not source_exists(Path(row.source))

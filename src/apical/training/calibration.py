@@ -25,7 +25,7 @@ from apical.training.datasets.degrade import WALL_DEGRADATIONS
 from apical.training.evaluation.trial import Trial, run_trial
 
 FEWEST_PATIENTS = 20
-_DOUBT, _REFUSAL = 1.5, 2.0
+_DOUBT, _REFUSAL = 1.5, 2.5
 """How many times a clean clip's mean error is too much to sign, and too much to give a number."""
 _SEED = 1
 """`apical evaluate` draws its degradations from another seed."""
@@ -103,6 +103,7 @@ def fitted_levels(outcomes: Sequence[Outcome], base: Levels) -> Levels:
         confidence=levels_of([each.confidence for each in outcomes], 1.5, 1.1),
         agreement=levels_of([each.agreement for each in outcomes], 6, 2),
         guessed=where_error_passes(pairs, errors, _DOUBT * usual),
+        dim=where_error_passes(walls, errors, _DOUBT * usual),
         unseen=where_error_passes(walls, errors, _REFUSAL * usual),
         interval_weights=tuple(weights.tolist()),
         biplane_share=_biplane_share(outcomes, halves) or base.biplane_share,
