@@ -14,6 +14,8 @@ from apical.cine.demo import demo_path
 from apical.core.findings import KINDS, Verdict, found
 from apical.results.files import File, Reference, Said
 from apical.results.ledger import Ledger
+from tests import files
+from tests.running import inline
 
 
 def noted(table, *changes):
@@ -54,6 +56,18 @@ def all_rejected():
         return results.study(*results.grouping)
 
 
+def rejected_and_sent_again():
+    with TemporaryDirectory() as folder:
+        out, frames = Path(folder, "out"), apical.read(demo_path()).frames
+        for name, pixels in (("first", frames), ("again", frames | 1)):
+            source = files.write_dicom(Path(folder, name), pixels, StudyInstanceUID="1.2")
+            inline("analyze", source, "-o", out)
+            results = apical.open_results(out)
+            results.correct(results.clips()[0]["clip_id"], "reject", write=False)
+        study = results.study(*results.grouping)
+    return Verdict(tuple(each for each in study.findings if each.severity == "note"))
+
+
 def calibrated_for_another_region():
     clip = apical.read(demo_path())
     return apical.analyze(replace(clip, spacing_mm=(0.9, 0.9), region=(0, 0, 90, 120)))
@@ -68,6 +82,7 @@ CASES = {
     "file_replaced": lambda: noted("clips", {"current": False}),
     "earlier_doubt": doubted_by_the_first_release,
     "none_left": all_rejected,
+    "sent_again": rejected_and_sent_again,
     "file_note": lambda: apical.analyze(demo_path()),
     "unsuitable": lambda: apical.analyze(apical.Clip(np.zeros((1, 64, 64), np.uint8))),
     "no_model": lambda: apical.analyze(demo_path(), unsupervised=True),

@@ -3,7 +3,9 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,7 +25,7 @@ from apical.results.exams import stress_exams
 from apical.results.files import File
 from apical.results.groups import Grouping
 from apical.web.viewer.names import study_names
-from tests import hearts
+from tests import files, hearts
 from tests.hearts import heart
 from tests.reviewing import Tab, observe_otherwise, plain, published
 from tests.running import by_name, inline, only_clip, table
@@ -129,6 +131,25 @@ def test_a_spare_takes_a_rejected_loops_place_and_the_page_says_so(exams):
     observe_otherwise(exams, "second.dcm", chambers=(0.5, 0.8, -0.3))
     (tab := Tab(exams, "first.dcm")).act("reject", reason="foreshortened")
     assert "first.dcm no longer counts. second.dcm now counts. 1 clip is still" in tab.said
+
+
+@pytest.mark.parametrize("ruling", [{"action": "reject"}, {"action": "count", "counts": False}])
+def test_a_recording_that_was_ruled_out_stays_out_when_it_is_sent_again(demo, tmp_path, ruling):
+    out, scans = tmp_path / "out", tmp_path / "scans"
+    first = files.write_dicom(scans / "first", demo.frames, StudyInstanceUID="1.2")
+    inline("analyze", scans, "-o", out)
+    Tab(out).act(**ruling)
+    dataset = pydicom.dcmread(first)
+    dataset.compress(pydicom.uid.RLELossless, generate_instance_uid=True)
+    dataset.save_as(scans / "lossless")
+    lossy = [cv2.imdecode(cv2.imencode(".jpg", each, (1, 75))[1], 0) for each in demo.frames]
+    files.write_dicom(scans / "lossy", np.stack(lossy), StudyInstanceUID="1.2")
+    inline("analyze", scans, "-o", out)
+    (row,) = table(out / "studies.csv")
+    assert (row["status"], row["decision"]) == ("refused", "rejected")
+    assert row["notes"].count("the same recording as file 1") == 2
+    (tab := Tab(out, "lossy")).act("accept")
+    assert published(out)[2][0]["clips_used"] == tab.clip_id
 
 
 def test_a_foreshortened_clip_goes_by_its_file_number(exams):
@@ -296,17 +317,17 @@ def test_a_study_is_found_by_all_that_is_known_of_it_and_no_page_has_that(export
         assert not any(each in plain(page.read_text()) for each in ("PAT4", "ID-4", "ACC4", "2023"))
 
 
-def grouped(*files):
-    return Grouping(File(at, clip_id=f"{at:016x}", **each) for at, each in enumerate(files, 1))
+def grouped(*listed):
+    return Grouping(File(at, clip_id=f"{at:016x}", **each) for at, each in enumerate(listed, 1))
 
 
 @given(st.lists(st.lists(st.sampled_from("ab"), min_size=1, max_size=3), min_size=1, max_size=6))
 def test_no_two_studies_have_one_name(paths):
-    files = (
+    listed = (
         {"source": "/".join(["/x", *path, "IM1"]), "study": str(at)}
         for at, path in enumerate(paths)
     )
-    assert len({*study_names(grouped(*files)).values()}) == len(paths)
+    assert len({*study_names(grouped(*listed)).values()}) == len(paths)
 
 
 @given(
@@ -314,7 +335,7 @@ def test_no_two_studies_have_one_name(paths):
     st.booleans(),
 )
 def test_stages_come_in_their_own_order_and_visits_stay_apart(names, numbered):
-    files = [
+    listed = [
         {
             "folder": "one",
             "identity": Identity(
@@ -324,7 +345,7 @@ def test_stages_come_in_their_own_order_and_visits_stay_apart(names, numbered):
         for date in ("2020-01-01", "2021-01-01")
         for at, name in enumerate(names)
     ]
-    exams = {*stress_exams(grouped(*files)).values()}
+    exams = {*stress_exams(grouped(*listed)).values()}
     usual = ["Baseline", "10 mcg", "20 mcg", "PEAK DOSE", "Post_Peak", "Recovery"]
     assert [[each.stage for each in exam] for exam in exams] == [
         names[::-1] if numbered else usual

@@ -59,6 +59,8 @@ class Corrections:
     """Whether the clip counts towards its study."""
     counts_by_file: Mapping[int, bool | None] = field(default_factory=dict)
     """The same by the number of a file, for a clip whose copies lie in several studies."""
+    last_file: int | None = None
+    """The highest number of a file when the clip was ruled out. Later files were not on show."""
     view: View | None = None
     scale: KnownDistance | None = None
     beats: tuple[Span, ...] | None = None
@@ -79,6 +81,11 @@ class Corrections:
                 check_points(points)
         if self.rejection not in (None, *REJECTIONS):
             raise ValueError(f"expected one of the reasons {', '.join(REJECTIONS)}")
+
+    @property
+    def ruled_out(self) -> bool:
+        """Whether the clip is rejected, or left out of any study."""
+        return self.decision == "rejected" or False in (self.counts, *self.counts_by_file.values())
 
     def replaced(self, chamber: Chamber) -> dict[int, Array]:
         """A chamber's outlines that take the place of the automatic ones, by frame."""

@@ -135,6 +135,8 @@ KINDS = {
         no_interval="no interval until the clip is analysed again",
         borrowed_levels="the interval was not calibrated for this model",
         foreshortened="file {file} is left out as foreshortened",
+        sent_again="file {file} is left out: it is the same recording as file {first}, which was "
+        "ruled out in review",
         no_volumes="no ventricular volumes: a clip's scale is unknown",
         atrium_unsure="no atrial values: the atrium {why}",
         atrium_unsure_at_ed="no atrial emptying or strain: at ED the atrium {why}",

@@ -116,13 +116,18 @@ def action_of(request: Mapping[str, Any]) -> Action:
         raise ApicalError(f"the correction is not in the expected form: {error}") from None
 
 
-def next_log(clip: StoredClip, action: Action, reader: str | None) -> Log:
-    """The clip's log after an action; the same log if that changes nothing."""
+def next_log(clip: StoredClip, action: Action, reader: str | None, last_file: int) -> Log:
+    """The clip's log after an action; the same log if that changes nothing.
+
+    `last_file` is the highest number of a file in the folder.
+    """
     if isinstance(action, Undo):
         return clip.log.undone(reader)
     if isinstance(action, Redo):
         return clip.log.redone(reader)
     name, corrections = corrected(clip, action)
+    if corrections.ruled_out and not clip.log.corrections.ruled_out:
+        corrections = replace(corrections, last_file=last_file)
     naming = clip.naming if corrections.view == clip.log.corrections.view else None
     after = replace(clip, log=Log(corrections, revision=1), naming=naming)
     followed = (

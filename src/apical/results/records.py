@@ -21,6 +21,7 @@ def record_of(clip: StoredClip) -> Record:
         "frames": seen.frames or None,
         "decision": corrections.decision,
         "counts": corrections.counts,
+        "last_file": corrections.last_file,
         "rejection": corrections.rejection,
         "rejection_words": corrections.rejection_words,
         "reader": "; ".join(clip.log.readers) or None,

@@ -237,7 +237,8 @@ class Results:
                     raise ApicalError("the clip lies in several studies; give the study_id of one")
                 here = tuple(file.number for file in group.files if file.clip_id == clip_id)
                 action = actions.Count(action.counts, here)
-            if (log := actions.next_log(before, action, reader)) is before.log:
+            log = actions.next_log(before, action, reader, self.grouping.files[-1].number)
+            if log is before.log:
                 return before, before
             write_log(before.result.folder, log)
             stamp = folder_stamp(before.result.folder)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from apical.assess.assessment import Accepted
 from apical.assess.contribution import Contribution
@@ -22,6 +23,9 @@ from apical.results.stored import as_json, from_json
 
 type Records = Mapping[str, Record]
 """By `clip_id`, the records of a study's clips as each is assessed alone."""
+_SAME_RECORDING = 0.9
+"""The least cosine between two encodings' signatures. JPEG copies of real clips gave 0.96 or more,
+and different loops 0.84 at most."""
 _CLIP_CELLS = (
     *("view", "ef_percent", "ef_low_percent", "ef_high_percent", "ef_annulus_percent"),
     *("strain_percent", "decision", "rejection", "findings"),
@@ -42,8 +46,10 @@ def combined(group: Group, records: Records, *, automatic: bool = False) -> Stud
     """
     now, before, notes = [], [], [found(code) for code in group.differences]
     held = [(f, r) for f in _originals(group, records) if (r := records.get(f.clip_id or ""))]
+    copies = _sent_again(group, records)
+    held = [(file, record) for file, record in held if file.number not in copies]
     for file, record in held:
-        states = msgspec.json.decode(record.contribution, type=list[Any] | None) or [None]
+        states = _states(record)
         if states[0]:
             counts = _counts(file, group, record)
             now.append(replace(from_json(states[0], Contribution), counts=counts, file=file.number))
@@ -51,6 +57,7 @@ def combined(group: Group, records: Records, *, automatic: bool = False) -> Stud
             before.append(replace(from_json(states[-1], Contribution), file=file.number))
     if automatic:
         return combine(before, group.body, notes, stage=group.shown_stage)
+    notes += [found("sent_again", file=copy, first=first) for copy, first in copies.items()]
     notes += _none_left([(record, _counts(file, group, record)) for file, record in held])
     changed = before if any(record.acted_at for _, record in held) else None
     return combine(now, group.body, notes, stage=group.shown_stage, automatic=changed)
@@ -67,17 +74,18 @@ def summarise(
         if naming != records[clip_id].naming
     }
     shown = {**records, **{clip_id: renamed(clip_id, each) for clip_id, each in namings.items()}}
-    clips, corrected = list[dict[str, Any]](), set()
+    clips, corrected, copies = list[dict[str, Any]](), set(), _sent_again(group, records)
     for file in originals:
         if (record := shown.get(file.clip_id or "")) and record.stamp:
             used = file.clip_id in (*study.clips_used, *study.a3c_clips_used)
             corrected |= {record.row["view"]} if used and record.row["corrected"] else set()
             about = {"clip_id": file.clip_id, "file": file.number, "used": used}
+            counts = False if file.number in copies else _counts(file, group, record)
             clips.append(
                 about
                 | {name: record.row.get(name) for name in _CLIP_CELLS}
                 | {name: getattr(record, name) for name in ("status", "reason", "uncertainty")}
-                | {"counts": _counts(file, group, record), "stamp": record.stamp}
+                | {"counts": counts, "stamp": record.stamp}
             )
     acted = any(record.acted_at for record in records.values())
     before = combined(group, records, automatic=True) if acted else study
@@ -94,7 +102,7 @@ def summarise(
         "corrected": " ".join(sorted(corrected)),
         "clips": clips,
         "decision": _decision(clips),
-        "loops_chosen": any(clip["counts"] is not None for clip in clips),
+        "loops_chosen": any(c["counts"] is not None and c["file"] not in copies for c in clips),
         "rejection": " ".join(dict.fromkeys(filter(None, (c["rejection"] for c in clips)))),
         **(automatic_cells(before.row()) if study.status in MEASURED else {}),
         # A lone video is a study only once it has been measured.
@@ -135,6 +143,37 @@ def _none_left(clips: list[tuple[Record, bool | None]]) -> Iterator[Finding]:
         how = " or ".join(["rejected"] * bool(rejected) + ["left out"] * bool(counts))
         why = all_of(REJECTIONS.get(row["rejection"]) for row in rejected)
         yield found("none_left", how=how, why=f": {why.replace(';', ',')}" if why else "")
+
+
+def _sent_again(group: Group, records: Records) -> dict[int, int]:
+    """For each file that repeats a recording which a person had ruled out, that one's number.
+
+    An archive may send an image again in another encoding, under a new UID. Such a copy stays out
+    until a person accepts or ticks it. A file that was there at the time is a clip of its own.
+    """
+    if not any(record.row.get("last_file") for record in records.values()):
+        return {}
+    ruled_out, undecided = [], []
+    for file in _originals(group, records):
+        record = records.get(file.clip_id or "")
+        if record and (signature := (_states(record)[-1] or {}).get("signature")):
+            word = record.row["decision"], _counts(file, group, record)
+            clip = file.number, record.row, np.divide(signature, np.linalg.norm(signature) + 1e-9)
+            ruled_out += [clip] * (word[0] == "rejected" or word[1] is False)
+            undecided += [clip] * (word == (None, None))
+    return {
+        copy: first
+        for copy, row, signature in undecided
+        for first, first_row, first_signature in ruled_out
+        if copy > (first_row["last_file"] or copy)
+        and row["frames"] == first_row["frames"]
+        and signature @ first_signature > _SAME_RECORDING
+    }
+
+
+def _states(record: Record) -> list[Any]:
+    """What a clip gives its study now, and last of all what it gave before any correction."""
+    return msgspec.json.decode(record.contribution, type=list[Any] | None) or [None]
 
 
 def _originals(group: Group, records: Records) -> list[File]:
