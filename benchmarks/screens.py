@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,7 @@ import apical
 from apical.cine.crop import Crop
 from apical.cine.demo import demo_path
 from apical.cine.screen.fan import find_sector
+from apical.cine.screen.safe import safe_frames
 from apical.core.arrays import Array
 from apical.results.cine import write_mp4
 from apical.results.draw.scene import make_scene
@@ -177,6 +179,20 @@ def readable_names(data: Path, fonts: Path, seeds: range) -> Iterator[str]:
         )
 
 
+def blanked_hearts(data: Path) -> Iterator[str]:
+    """The share of clean hearts, as the segmenter outlines them, that is not shown."""
+    cines = [apical.read(path) for path in (demo_path(), *(data / at for at in HELD_OUT))]
+    pairs = [case.load().clip for case in open_dataset(data / "camus", "validation")[1]]
+    for name, clips in ("cines", cines), ("CAMUS validation clips", pairs):
+        shares = []
+        for clip in clips:
+            anatomy = apical.segment(clip)
+            safe = safe_frames(clip.frames, anatomy.sector)
+            changed = np.array([safe(at) != frame for at, frame in enumerate(clip.frames)])
+            shares.append(100 * changed[anatomy.labels > 0].mean())
+        yield f"{len(clips)} {name}: {np.mean(shares):.2f} % blanked, at most {max(shares):.2f} %"
+
+
 def _is_latin(font: Path) -> bool:
     return rendered("A", font, 20).tobytes() != rendered("B", font, 20).tobytes()
 
@@ -189,9 +205,8 @@ def main() -> None:
     parser.add_argument("--screens", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0, help="that of the first screen")
     given = parser.parse_args()
-    for line in readable_names(
-        given.data, given.fonts, range(given.seed, given.seed + given.screens)
-    ):
+    seeds = range(given.seed, given.seed + given.screens)
+    for line in chain(blanked_hearts(given.data), readable_names(given.data, given.fonts, seeds)):
         print(line, flush=True)
 
 

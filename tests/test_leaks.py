@@ -49,8 +49,8 @@ def test_no_name_is_legible_and_the_heart_is_shown(demo, labels, seed):
     for sector in None, np.ones(labels.shape[1:], bool):
         safe = safe_frames(made.frames, sector)
         assert plainest(safe, made.inks) < LEGIBLE_GREYS
-        assert safe.ultrasound[made.plain].mean() > 0.7
-        index = np.flatnonzero(safe.ultrasound & made.plain)[0]
+        assert safe.ink.ultrasound[made.plain].mean() > 0.7
+        index = np.flatnonzero(safe.ink.ultrasound & made.plain)[0]
         heart = (made.heart[index] > 0) & (made.frames[index] > 8)
         assert (safe(index)[heart] > 0).mean() > 0.95
 
@@ -93,7 +93,7 @@ def test_dark_and_dim_lettering_over_the_heart_is_hidden(demo, grey):
 
 def test_a_second_view_is_not_taken_for_a_slide(demo):
     frames = np.concatenate([demo.frames, np.roll(demo.frames[:12, ::-1], -70, 2)])
-    assert safe_frames(frames).ultrasound.all()
+    assert safe_frames(frames).ink.ultrasound.all()
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +114,7 @@ def on_its_own_grid(frames):
         pytest.param((190, 180), 18, 0, 76, 1, id="red"),
         pytest.param((205, 200), 18, 0, 0, 1, id="black"),
         pytest.param((130, 170), 30, 0, 255, 0.3, id="watermark"),
+        pytest.param((138, 192), 30, 0, 255, 0.3, id="watermark over both walls"),
         pytest.param((150, 320), 30, 35, 255, 0.4, id="diagonal"),
         pytest.param((300, 310), 16, 90, 230, 1, id="upright"),
     ],
@@ -129,13 +130,15 @@ def test_a_name_over_a_real_heart_is_hidden_and_the_heart_measured(
         assert (safe(index) == frame)[(mark > 128) & (frame > 20)].mean() < 0.05
 
 
-@pytest.mark.parametrize(("shake", "blur"), [(25, 1)])
+@pytest.mark.parametrize(("shake", "blur"), [(25, 1), (15, 2)])
 def test_a_filmed_screen_shows_neither_its_banner_nor_a_name(acuson, shake, blur):
     marks = [typeset(acuson.shape[1:], corner, 17) for corner in ((170, 10), (345, 85))]
     frames = written(acuson, marks[0] | marks[1], 230)
     frames, inks = filmed(frames, [[mark] * len(frames) for mark in marks], shake, blur)
     assert plainest(frames.__getitem__, inks) > 5
-    assert plainest(on_its_own_grid(frames)[1], inks) < 2
+    safe = on_its_own_grid(frames)[1]
+    for index, frame in enumerate(frames):
+        assert all((safe(index) == frame)[each[index] > 128].mean() < 0.02 for each in inks)
 
 
 @pytest.mark.parametrize("speed", [1, -4, 9])
@@ -150,6 +153,14 @@ def test_a_caption_hides_nothing_long_after_it_has_gone(beating):
     safe = safe_frames(frames)
     assert legibility(safe(3), mark) < LEGIBLE_GREYS
     np.testing.assert_array_equal(safe(70)[mark > 0], frames[70][mark > 0])
+
+
+@pytest.mark.parametrize("mishap", ["noise", "grey frame", "fade", "title slide", "shake"])
+def test_a_bad_recording_does_not_blank_the_heart(demo, labels, mishap):
+    made = screen(demo.frames, labels, [mishap], 0)
+    safe = safe_frames(made.frames)
+    index = np.flatnonzero(made.plain)[0]
+    assert (safe(index) == made.frames[index])[made.heart[index] > 0].mean() > 0.99
 
 
 def test_the_tip_of_a_real_fan_is_shown(acuson):
@@ -193,7 +204,6 @@ def test_a_name_of_any_size_and_slant_is_found(demo, zoom, size, degrees, grey):
     assert found.covers(np.stack([points] * len(frames))).mean() > 0.97
 
 
-@pytest.mark.xfail(reason="these weights take a codec's noise for lettering")
 def test_a_stored_cine_of_a_whole_screen_can_be_remade(demo, labels, tmp_path):
     made = screen(demo.frames, labels, ["noise", "tilt", "grey frame"], 2)
     write_mp4(tmp_path / "cine.mp4", made.frames)

@@ -38,7 +38,7 @@ def with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation
 
 def _under_lettering(seen: Observation, clip: Clip, sector: Array) -> Observation:
     """The observation with the wall hidden, and the leaflets unseen, under lettering."""
-    ink = ink_of(clip, sector)
+    ink = ink_of(clip, sector).without_margin()
     if seen.hidden is not None and seen.outlines is not None:
         seen = replace(seen, hidden=np.maximum(seen.hidden, ink.covers(seen.outlines)))
     if seen.leaflets is not None:

@@ -1,6 +1,6 @@
 """Find the lettering and the other marks that are drawn over a clip's fan, in every frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 from apical.cine.screen.hull import resized
 from apical.cine.screen.inputs import INK_ROWS, ink_input, summary
 from apical.cine.screen.networks import marked
+from apical.cine.screen.tissue import live_frames
 from apical.core.arrays import Array, Box, bounding_box, box_slices
 from apical.core.clip import Clip
 
@@ -16,7 +17,7 @@ _STRETCH_FRAMES, _FEW_FRAMES = 16, 2
 _FEWEST_ROWS, _MOST_COLS = 288, 560
 _CELL, _MULTIPLE = 4, 16
 """The network answers for squares of the first side, in pictures whose sides the second divides."""
-_SURE, _POSSIBLE = 2.5, -0.5
+_SURE, _POSSIBLE = 2.5, -1.5
 """Logits. What may be lettering counts where it joins what surely is."""
 _LEAST_CHANGE = 12
 """In cells: about two small letters."""
@@ -29,6 +30,8 @@ class Ink:
     """What is drawn in a box of the frames. The masks are bool, on a coarse grid over that box."""
 
     box: Box
+    ultrasound: Array
+    """For each frame, whether it is moving ultrasound. Ink is looked for in no others."""
     stretches: Array
     """For each frame, the index of the stretch of frames that it is in."""
     lettering: Array
@@ -44,6 +47,10 @@ class Ink:
         stretches = self.stretches.reshape(-1, *[1] * (points.ndim - 2))
         inside = ((shares >= 0) & (shares < 1)).all(-1)
         return inside & self.lettering[stretches, cells[..., 0], cells[..., 1]]
+
+    def without_margin(self) -> Ink:
+        """The lettering alone. The margin is blanked for safety, and hid nothing from a network."""
+        return replace(self, lettering=np.array([~_grown(~each, 1) for each in self.lettering]))
 
     def unlettered(self, curves: Array) -> Array:
         """(time, curve, point, 2) curves, with NaN for those that lettering covers a third of."""
@@ -67,14 +74,16 @@ def find_ink(frames: Array, sector: Array) -> Ink:
     boxed = frames[:, *box_slices(box)]
     size = _working_size(*boxed.shape[1:])
     inside = resized(sector[box_slices(box)], (size[1] // _CELL, size[0] // _CELL))
-    parts = _split(boxed, min(_STRETCH_FRAMES, -(-len(frames) // 2)))
+    ultrasound = live_frames(frames)
+    among = np.flatnonzero(ultrasound) if ultrasound.any() else np.arange(1)
+    parts = _split(among, min(_STRETCH_FRAMES, -(-len(among) // 2)))
     found, means, shaken = np.zeros((len(parts), *inside.shape), bool), [], []
     for part, lines in zip(parts, found, strict=True):
-        summarised = _shrunk(summary(part), size)
+        summarised = _shrunk(summary([boxed[index] for index in part]), size)
         lines |= _lines(summarised)
         means.append(summarised[..., 1].copy())
         shaken.append(_shakes(summarised, inside))
-    # Faint ink that stays is plainest over the whole clip, less any slides and passing captions.
+    # Faint ink that stays is plainest over the whole clip, less any passing captions.
     areas = found[:, inside].sum(1)
     plain = np.flatnonzero(areas <= 2 * areas.min() + _LEAST_CHANGE)
     lettering, marks = _logits(summary([means[at] for at in plain]))
@@ -85,11 +94,11 @@ def find_ink(frames: Array, sector: Array) -> Ink:
     changed = (found[1:] & ~near[:-1] | found[:-1] & ~near[1:])[:, inside].sum(1) > _LEAST_CHANGE
     for at in np.flatnonzero(np.r_[changed, False] | np.r_[False, changed] | shaken):
         for few in _split(parts[at], _FEW_FRAMES):
-            found[at] |= _lines(_shrunk(summary(few), size))
+            found[at] |= _lines(_shrunk(summary([boxed[index] for index in few]), size))
     # A fade lasts longer than it can be seen, so each stretch takes in its neighbours' lettering.
     beside = np.pad(found, ((1, 1), (0, 0), (0, 0)))
-    stretches = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    return Ink(box, stretches, steady | found | beside[2:] | beside[:-2], marks > _SURE)
+    stretches = np.searchsorted([part[-1] for part in parts[:-1]], np.arange(len(frames)))
+    return Ink(box, ultrasound, stretches, steady | found | beside[2:] | beside[:-2], marks > _SURE)
 
 
 def _working_size(rows: int, cols: int) -> list[int]:
@@ -98,8 +107,8 @@ def _working_size(rows: int, cols: int) -> list[int]:
     return [_MULTIPLE * max(2, round(zoom * side / _MULTIPLE)) for side in (cols, rows)]
 
 
-def _split(frames: Array, longest: int) -> list[Array]:
-    return np.array_split(frames, -(-len(frames) // longest))
+def _split(indices: Array, longest: int) -> list[Array]:
+    return np.array_split(indices, -(-len(indices) // longest))
 
 
 def _shakes(summarised: Array, inside: Array) -> bool:

@@ -12,10 +12,8 @@ import numpy as np
 from apical.cine.screen.fan import find_sector
 from apical.cine.screen.hull import resized
 from apical.cine.screen.ink import Ink, find_ink
-from apical.cine.screen.tissue import is_ultrasound, moving_tissue, scattered, sketches
+from apical.cine.screen.tissue import moving_tissue, ultrasound_sample
 from apical.core.arrays import Array, box_slices
-
-_SAMPLED_FRAMES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +21,6 @@ class SafeFrames:
     """Call it with a frame's index for that frame, in its own shape, as it may be shown."""
 
     frames: Array
-    ultrasound: Array
-    """For each frame, whether any of it is shown."""
     shown: Array
     """255 where anything is, within the ink's box."""
     ink: Ink
@@ -32,7 +28,7 @@ class SafeFrames:
 
     def __call__(self, index: int) -> Array:
         frame = np.zeros(self.frames.shape[1:], np.uint8)
-        if self.ultrasound[index]:
+        if self.ink.ultrasound[index]:
             box = box_slices(self.ink.box)
             clear, inked = self._masks(int(self.ink.stretches[index]))
             image = np.bitwise_and(self.frames[index][box], clear, out=frame[box])
@@ -70,15 +66,10 @@ def safe_frames(frames: Array, sector: Array | None = None, ink: Ink | None = No
     """
     sector = find_sector(frames) if sector is None else sector
     ink = ink or find_ink(frames, sector)
-    sketched = sketches(frames)
-    ultrasound = is_ultrasound(sketched)
-    sampled = scattered(np.flatnonzero(ultrasound), _SAMPLED_FRAMES)
-    if len(sampled) < 2 or not (tissue := moving_tissue(sketched[sampled])).any():
-        ultrasound[:] = False
-    elif sector.all():
+    if sector.all():
         # No fan was found, so this may be a whole screen.
-        sector = resized(tissue, sector.shape)
-    return SafeFrames(frames, ultrasound, sector[box_slices(ink.box)] * np.uint8(255), ink)
+        sector = resized(moving_tissue(ultrasound_sample(frames)[1]), sector.shape)
+    return SafeFrames(frames, sector[box_slices(ink.box)] * np.uint8(255), ink)
 
 
 def _surrounding_grey(image: Array, clear: Array) -> Array:

@@ -42,6 +42,14 @@ def ultrasound_sample(frames: Array, count: int = 12) -> tuple[Array, Array]:
     return chosen, sketched
 
 
+def live_frames(frames: Array) -> Array:
+    """For each frame, whether it is ultrasound. None is, in a clip where no tissue moves."""
+    sketched = sketches(frames)
+    ultrasound = is_ultrasound(sketched)
+    sampled = scattered(np.flatnonzero(ultrasound), _COMPARED_FRAMES)
+    return ultrasound & (len(sampled) > 1 and moving_tissue(sketched[sampled]).any())
+
+
 def is_ultrasound(sketched: Array) -> Array:
     """For each sketch, whether it is like the clip's typical moving picture, or is another view.
 

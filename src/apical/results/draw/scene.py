@@ -80,7 +80,7 @@ def make_scene(
             safe.clear_of_ink(valve.mask[i], i), True, tuple(valve.windows[i]), stage
         )
         if valve.leaflets is not None:
-            leaflets = ink.unlettered(valve.leaflets)
+            leaflets = ink.without_margin().unlettered(valve.leaflets)
             layers["leaflets"] = lambda i: [
                 _flattened(points, stage) for points in leaflets[i] if np.isfinite(points).all()
             ]

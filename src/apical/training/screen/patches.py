@@ -21,6 +21,12 @@ def ink_example(tissue: Tissue, lines: list[Array], rng: Generator) -> tuple[Arr
     """An input; where lettering and other marks are in any of its frames; and where that counts."""
     frames = _patch(tissue, int(rng.choice(_FRAME_COUNTS)), rng)
     lettering, marks = np.zeros((2, *_SHAPE), np.uint8)
+    if rng.random() < 0.1:
+        # A fade to a plain grey, or a flash.
+        plain = np.full(_SHAPE, 255, np.uint8)
+        paint(
+            frames, plain, 255 * rng.beta(0.5, 0.5), _when(len(frames), rng) * rng.uniform(0.2, 1)
+        )
     clean = frames.copy()
     for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
         ink = drawing.mark(_SHAPE, rng)

@@ -19,8 +19,9 @@ from apical.core.views import NOT_A_HEART
 from apical.training.datasets.check import checked_map
 from apical.training.datasets.layouts import open_dataset
 from apical.training.datasets.views import view_clips
+from apical.training.screen.drawing import graded, noisy
 
-_MOST_CASES = 320
+_MOST_CASES, _FEW_CLIPS = 320, 30
 _MOST_FRAMES, _BEAM_FRAMES, _BEAM_SHAPE = 48, 6, (192, 128)
 
 
@@ -50,34 +51,40 @@ def tissue_groups(dataset: Path, table: Path | None, clips: Sequence[Path]) -> l
 
 
 def with_copies(groups: list[list[Tissue]]) -> list[list[Tissue]]:
-    """The groups with a worse copy of each clip added, and their stills apart from their cines."""
+    """The groups with worse copies of each clip added, and their stills apart from their cines."""
     rng = np.random.default_rng(0)
     parted = (
         [each for each in group if (len(each.frames) < 4) == still]
         for group in groups
         for still in (False, True)
     )
-    return [[*group, *(_processed(each, rng) for each in group)] for group in parted if group]
+    return [
+        [*group, *(_processed(each, rng) for each in group * (1 + (len(group) < _FEW_CLIPS)))]
+        for group in parted
+        if group
+    ]
 
 
 def _processed(tissue: Tissue, rng: np.random.Generator) -> Tissue:
-    """The tissue after speckle reduction and a video codec, whose blocks look much like letters."""
+    """The tissue after smoothing, noise and a video codec, whose blocks look like letters."""
     rows, cols = tissue.inside.shape
     zoom, smooth, sharper = rng.uniform(0.6, 1.3), rng.uniform(8, 50), rng.uniform(0, 1.5)
     size = (2 * round(zoom * cols / 2), 2 * round(zoom * rows / 2))
-    codec = str(rng.choice(["mpeg4", "mpeg4", "libx264"]))
+    gain = rng.uniform(0.5, 1)
+    codec = str(rng.choice(["mpeg4", "libx264"]))
     encoder = av.CodecContext.create(codec, "w")
     assert isinstance(encoder, av.VideoCodecContext)
     encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = *size, "yuv420p", 1
     encoder.time_base = Fraction(1, 30)
-    quantiser = str(rng.integers(3, 12) if codec == "mpeg4" else rng.integers(26, 38))
+    quantiser = str(rng.integers(3, 12) if codec == "mpeg4" else rng.integers(22, 36))
     encoder.options = {"qmin": quantiser, "qmax": quantiser}
     if codec == "libx264":
-        encoder.options |= {"preset": str(rng.choice(["ultrafast", "veryfast"]))}
-    packets = []
+        encoder.options |= {"preset": str(rng.choice(["ultrafast", "ultrafast", "veryfast"]))}
+    packets, noise = [], rng.uniform(1, 8) * (rng.random() < 0.6)
     for frame in tissue.frames:
         image = cv2.bilateralFilter(cv2.resize(frame, size), 5, smooth, 3)
         image = cv2.addWeighted(image, 1 + sharper, cv2.blur(image, (7, 7)), -sharper, 0)
+        image = noisy(graded(image[None], gain), noise, rng)[0]
         packets += encoder.encode(av.VideoFrame.from_ndarray(image, "gray"))
     decoder = av.CodecContext.create(codec.replace("libx264", "h264"), "r")
     assert isinstance(decoder, av.VideoCodecContext)
