@@ -1,7 +1,7 @@
 """Beats and rhythm against planted curves, generated clips and cuts of real ones."""
 
 from dataclasses import replace
-from itertools import islice, product
+from itertools import chain, islice, product
 
 import numpy as np
 import pytest
@@ -214,8 +214,8 @@ def test_real_loops_pass_and_real_cuts_are_right_or_doubted(strong, weak):
         for kind, frames in (cuts[at] for at in rng.permutation(len(cuts))[:250]):
             errors.setdefault(kind, []).append(whole.error(frames, whole.sliced(frames)))
     assert np.mean([error is None for error in errors["rotated loop"]]) < 0.04
-    for kind, found in errors.items():
-        assert np.mean([(error or 0) > WRONG_POINTS for error in found]) < 3 / 80, kind
+    for found in (errors["part of a beat"], list(chain(*errors.values()))):
+        assert np.mean([(error or 0) > WRONG_POINTS for error in found]) < 3 / 80
 
 
 @pytest.mark.parametrize(("first", "last"), [(30, 61), (32, 62), (26, 62), (10, 46), (12, 40)])

@@ -18,6 +18,8 @@ from apical.measure.phases import Cues, Reading, Weights, bundled_weights, read_
 LOST = "the outline was lost"
 _LOST_MARGIN = 0.4
 """A beat is left out if the outline is lost within this share of its contraction from it."""
+_NEARLY_AS_SURE = 0.9
+"""A beat at the clip's edge gives way to a surer one, unless it has this share of its sureness."""
 _SEAM = 1.15
 """A step between pictures that is this many times any other is a loop's seam."""
 _FULLER = 0.05
@@ -105,16 +107,14 @@ def _end_of_diastole(among: Array, curve: Array, at_ed: Array) -> int:
 def _loop_extremes(curve: Array, lost: Array, cues: Cues, weights: Weights) -> tuple[int, int]:
     """ED and ES of a loop, whichever frame it starts with.
 
-    Where it jumps, its recording began. Read from there, a likely ED before the trough is the
-    contraction's own. A loop with no jump is read from its trough.
+    It is read from where it jumps, since its recording began there, or else from its trough.
     """
     jumps = picture_steps(curve[:, None] if cues.appearance is None else cues.appearance)
     start = jumps.argmax() if jumps.max() > _SEAM * np.sort(jumps)[-2] else curve.argmin()
     played = np.roll(np.arange(len(curve)), -start)
     reading = read_phases(curve[played], lost[played], cues.of_frames(played), weights)
     es = curve[played].argmin()
-    own = np.flatnonzero(reading.at_ed[:es] >= weights["level"])
-    among = own if own.size else np.delete(np.arange(len(curve)), es)
+    among = np.delete(np.arange(len(curve)), es)
     return int(played[_end_of_diastole(among, curve[played], reading.at_ed)]), int(played[es])
 
 
@@ -130,6 +130,7 @@ def _beats(turns: list[int], curve: Array, reading: Reading, level: float) -> li
         for one, other in pairwise(turns)
     ]
     pairs = [pair for pair in pairs if curve[pair.ed] > curve[pair.es]]
+    level = max([level, *(_NEARLY_AS_SURE * pair.sureness for pair in pairs)])
     if falls := [p for p in pairs if p.ed < p.es and (p.inner or p.sureness >= level)]:
         return falls
     if sure := [pair for pair in pairs if pair.sureness >= level]:
