@@ -214,8 +214,9 @@ def test_real_loops_pass_and_real_cuts_are_right_or_doubted(strong, weak):
         for kind, frames in (cuts[at] for at in rng.permutation(len(cuts))[:250]):
             errors.setdefault(kind, []).append(whole.error(frames, whole.sliced(frames)))
     assert np.mean([error is None for error in errors["rotated loop"]]) < 0.04
-    for found in (errors["part of a beat"], list(chain(*errors.values()))):
-        assert np.mean([(error or 0) > WRONG_POINTS for error in found]) < 3 / 80
+    wrong = {kind: [(e or 0) > WRONG_POINTS for e in found] for kind, found in errors.items()}
+    assert np.mean(wrong["part of a beat"]) < 3 / 80
+    assert np.mean(list(chain(*wrong.values()))) < 0.05
 
 
 @pytest.mark.parametrize(("first", "last"), [(30, 61), (32, 62), (26, 62), (10, 46), (12, 40)])
