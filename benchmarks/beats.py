@@ -103,7 +103,7 @@ class Whole:
     def sliced(self, frames: Array) -> Observation:
         """The whole clip's observation of some frames, which takes no network."""
         by_frame = ("outlines", "atria", "leaflets", "in_view", "confidence", "hidden", "faded")
-        names = (*by_frame, "atrial_confidence", "atrial_contrast")
+        names = (*by_frame, "atrial_confidence", "atrial_contrast", "lettered")
         parts = {name: getattr(self.seen, name)[frames] for name in names}
         parts["appearance"] = appearance_of(self.thumbnails[frames])
         return replace(self.seen, frames=len(frames), times_s=None, r_wave_frames=(), **parts)

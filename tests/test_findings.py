@@ -100,6 +100,7 @@ CASES = {
     "outline_doubt": lambda: clip(heart(self_agreement=0.8)),
     "unusual_shape": lambda: clip(heart(chambers=(0.5, 0.8, -0.3))),
     "wide_interval": lambda: clip(heart(confidence=sure(0.931), efs=WEAK)),
+    "hinge_covered": lambda: clip(heart(lettered=sure(0.6))),
     "cut_off": lambda: clip(heart(fan=np.array([[42.0, 0], [42, 300], [240, 300], [240, 0]]))),
     "view_changes": lambda: clip(heart(in_view=FRAMES < 60)),
     "beats_dropped": lambda: clip(heart(faded=during((35, 35), (65, 65)))),

@@ -57,7 +57,7 @@ def test_the_gap_and_the_events_follow_the_planted_opening(heart):
 
 def test_in_a_two_chamber_view_the_anterior_leaflet_hangs_from_the_last_hinge(heart):
     phantom, anatomy, outlines, valve = heart
-    other = guided_valve(phantom.clip, anatomy, outlines[:, ::-1], view="A2C")
+    other = guided_valve(phantom.clip, anatomy, outlines[:, ::-1], anterior_first=False)
     np.testing.assert_allclose(other.leaflets, valve.leaflets)
 
 

@@ -24,7 +24,7 @@ REQUIRED = (
 def test_the_files_agree_with_the_library(demo_results, demo_analysis):
     folder, (row,) = only_clip(demo_results), table(demo_results / "clips.csv")
     result = json.loads((folder / "result.json").read_text())
-    assert ",".join(row).startswith(REQUIRED)
+    assert set(REQUIRED.split(",")) <= row.keys()
     assert float(row["ef_percent"]) == pytest.approx(demo_analysis.ef_percent, abs=0.005)
     assert result["measurement"]["ef_percent"] == pytest.approx(demo_analysis.ef_percent)
     assert result["model_sha256"] == demo_analysis.anatomy.evidence.model_sha256

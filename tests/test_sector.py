@@ -198,7 +198,7 @@ def test_several_pictures_on_a_screen_are_noticed(demo, kind, grid, gap):
     frames = np.pad(
         frames[:, ::-1] if kind == "apex down" else frames, ((0, 0), (20, 20), (20, 20))
     )
-    assert has_two_pictures(frames, find_sector(frames))
+    assert has_two_pictures(find_sector(frames))
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_one_fan_with_other_things_is_one_picture(extra, degrees):
     else:
         lit &= ~a_fan(4 if extra == "shadow" else 12, apex=(200, 30), depth=260)
     frames = speckled(lit)
-    assert not has_two_pictures(frames, find_sector(frames))
+    assert not has_two_pictures(find_sector(frames))
 
 
 @pytest.mark.parametrize("degrees", [20, 30, 38, 45])
@@ -284,7 +284,7 @@ def test_a_sound_image_fits_its_region(kind, region):
 
 def test_real_screens_hold_one_upright_picture_that_fits_its_region(real_clips):
     for path, frames, sector, spacing_mm in real_clips:
-        assert not has_two_pictures(frames, sector), path.name
+        assert not has_two_pictures(sector), path.name
         assert not lies_on_its_side(sector, spacing_mm or SQUARE), path.name
         if spacing_mm and len(frames) > 1:
             regions = pydicom.dcmread(path, stop_before_pixels=True).SequenceOfUltrasoundRegions
@@ -306,6 +306,6 @@ def test_any_frames_can_be_asked_about(shape, greys):
     sector = find_sector(frames)
     assert sector.shape == shape[1:]
     assert find_ruler(frames, sector).shape == (0, 2)
-    assert not has_two_pictures(frames, sector)
+    assert not has_two_pictures(sector)
     assert not lies_on_its_side(sector, SQUARE)
     assert fits_region(frames, sector, (0, 0, *shape[1:]), SQUARE)

@@ -88,6 +88,7 @@ def assess(
             else beat_checks.check_contraction(tracing, measurement)
         ),
         *picture_checks.check_walls(result.hidden_segments, seen.levels, tracing.walls),
+        *picture_checks.check_lettering(seen, tracing),
         *picture_checks.check_edges(seen, tracing),
         *result.findings,
         *beat_checks.check_rhythm(seen, automatic, tracing),

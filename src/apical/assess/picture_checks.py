@@ -67,6 +67,13 @@ def check_walls(hidden: Array | None, levels: Levels, walls: tuple[str, str]) ->
         yield found("walls_guessed", segments=", ".join(names))
 
 
+def check_lettering(seen: Observation, tracing: Tracing) -> Iterator[Finding]:
+    """A doubt if lettering lies over a hinge, from which every length and volume is measured."""
+    frames = np.array([span.frames for span in tracing.kept])
+    if seen.lettered is not None and frames.size and seen.lettered[frames].mean(0).max() > 1 / 3:
+        yield found("hinge_covered")
+
+
 def check_edges(seen: Observation, tracing: Tracing) -> Iterator[Finding]:
     """A doubt if the diastolic wall runs out of the fan.
 

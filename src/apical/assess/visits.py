@@ -15,6 +15,8 @@ from apical.core.table import folded, plain_name
 _PLACEHOLDER = re.compile(r"(anon(ymous|ymi[sz]ed)?|unknown|none|na|no(id|name)|removed|x|0)*")
 _FIRST_YEAR = 1960
 """An earlier date is an anonymiser's placeholder, or a slip."""
+_DAY_ZERO = date(1970, 1, 1)
+"""What many systems write where they have no date."""
 
 
 class Known(NamedTuple):
@@ -170,7 +172,9 @@ def _when(study: Known, dates: Mapping[str, set[date]]) -> _When:
     if len(days) != 1:
         return _When(None, rank, "ambiguous_date" if days else "bad_date" if text else "no_date")
     (day,) = days
-    plausible = day.year >= _FIRST_YEAR and day.isoformat() >= (who.birth_date or "")
+    # A year's grace, since anonymisers shift dates both ways.
+    plausible = _FIRST_YEAR <= day.year <= date.today().year + 1 and day != _DAY_ZERO
+    plausible &= day.isoformat() >= (who.birth_date or "")
     return _When(day if plausible else None, rank, "bad_date")
 
 

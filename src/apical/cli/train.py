@@ -35,7 +35,7 @@ def train(
     int8: Annotated[bool, Option(help="Quantise the exported model, for speed on a CPU.")] = True,
 ) -> None:
     """Train or fine-tune the network on a data set. Run it again to resume."""
-    _check_extra()
+    check_extra()
 
     from apical.results.layout import holds_results
     from apical.training import run
@@ -72,7 +72,7 @@ def train_views(
     pictures: Annotated[int, Option(min=64, help="Restyled pictures to learn from.")] = 32_000,
 ) -> None:
     """Teach a model to recognise views, and score that on each source when it is left out."""
-    _check_extra()
+    check_extra()
 
     from apical.training import view_run
 
@@ -90,6 +90,6 @@ def train_views(
         )
 
 
-def _check_extra() -> None:
+def check_extra() -> None:
     if not all(find_spec(name) for name in ("torch", "onnxscript", "safetensors")):
         raise ApicalError("training needs an extra: pip install 'apical[train]'")

@@ -7,7 +7,7 @@ from typer import Option
 
 from apical.cli.options import Dataset
 from apical.cli.progress import progress_bar
-from apical.cli.train import _check_extra
+from apical.cli.train import check_extra
 
 
 def train_screen(
@@ -25,7 +25,7 @@ def train_screen(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Train the networks that find the fan and the lettering. They go on from any in the folder."""
-    _check_extra()
+    check_extra()
 
     from apical.cine.screen.networks import WEIGHTS
     from apical.training.screen import run

@@ -76,6 +76,7 @@ KINDS = {
         "picture",
         walls_guessed="neighbouring wall segments were guessed, not seen: {segments}",
         wide_interval="EF is uncertain: its interval is {width:.0f} points wide",
+        hinge_covered="lettering covers a hinge of the valve, so the base was guessed",
         cut_off="the ventricle is cut off by the edge of the image",
         view_changes="the view changes: only frames {frames} were measured",
         beats_dropped="the outline was lost in {dropped} of {count} beats, which are left out",

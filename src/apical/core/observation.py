@@ -58,6 +58,8 @@ class Observation:
     """For each frame, by how many standard deviations the atrium is darker than its rim."""
     hidden: Array | None = None
     """(time, point): how far the wall is hidden at each point of the outline, from 0 to 1."""
+    lettered: Array | None = None
+    """For each frame, the share of the picture round either hinge that lettering covers."""
     faded: Array | None = None
     """For each frame, whether it has much less detail than the rest."""
     appearance: Array | None = None

@@ -115,6 +115,11 @@ def _loop_extremes(curve: Array, lost: Array, cues: Cues, weights: Weights) -> t
     reading = read_phases(curve[played], lost[played], cues.of_frames(played), weights)
     es = curve[played].argmin()
     among = np.delete(np.arange(len(curve)), es)
+    if start == jumps.argmax() and es:
+        # The last frames lead to the next beat's ED, which serves only if this beat's is less sure.
+        own = reading.ed_seen[_end_of_diastole(among[:es], curve[played], reading.at_ed)]
+        if own >= weights["level"] and own > reading.ed_seen[-1]:
+            among = among[:es]
     return int(played[_end_of_diastole(among, curve[played], reading.at_ed)]), int(played[es])
 
 

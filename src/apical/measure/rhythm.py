@@ -9,6 +9,8 @@ from apical.core.arrays import Array
 from apical.core.measurement import Span
 
 _IRREGULAR, _TIMING_SLACK_FRAMES = 1.3, 2
+_SPARSE_FRAMES, _ROOM_FOR_TWO = 5, 1.7
+"""At so few frames a beat, a whole beat can pass unseen in a gap that is this much too long."""
 
 
 def beat_gaps(spans: Sequence[Span], clock: Array, breaks: Sequence[int] = ()) -> Array:
@@ -17,6 +19,9 @@ def beat_gaps(spans: Sequence[Span], clock: Array, breaks: Sequence[int] = ()) -
     passed = np.searchsorted(np.sort(breaks), [np.mean(span.frames) for span in spans])
     gaps[np.diff(passed) > 0] = np.nan
     gaps[[bool(one.excluded or other.excluded) for one, other in pairwise(spans)]] = np.nan
+    frames = np.diff([np.mean(span.frames) for span in spans])
+    if frames.size and (usual := np.median(frames)) < _SPARSE_FRAMES:
+        gaps[frames > _ROOM_FOR_TWO * usual] = np.nan
     return np.where(gaps > 0, gaps, np.nan)
 
 

@@ -58,7 +58,7 @@ def glanced(clip: Clip, model: Model, sighting: Sighting | None = None) -> Obser
         shape=(sector.shape[0], sector.shape[1]),
         levels=model.card.levels,
         view_odds=sighting.view_odds,
-        two_pictures=has_two_pictures(clip.frames, sector),
+        two_pictures=has_two_pictures(sector),
     )
     return Observed(seen, clip, sector)
 

@@ -32,7 +32,7 @@ def with_file_facts(seen: Observation, clip: Clip, sector: Array) -> Observation
         r_wave_frames=clip.r_wave_frames,
         trim=clip.trim,
         findings=(*seen.findings, *findings),
-        two_pictures=has_two_pictures(frames, sector),
+        two_pictures=has_two_pictures(sector),
     )
 
 
@@ -41,9 +41,20 @@ def _under_lettering(seen: Observation, clip: Clip, sector: Array) -> Observatio
     ink = ink_of(clip, sector).without_margin()
     if seen.hidden is not None and seen.outlines is not None:
         seen = replace(seen, hidden=np.maximum(seen.hidden, ink.covers(seen.outlines)))
+    if seen.outlines is not None:
+        shares = ink.covers(_round_the_hinges(seen.outlines)).reshape(seen.frames, 2, -1).mean(2)
+        seen = replace(seen, lettered=shares.max(1))
     if seen.leaflets is not None:
         seen = replace(seen, leaflets=ink.unlettered(seen.leaflets))
     return seen
+
+
+def _round_the_hinges(outlines: Array) -> Array:
+    """(time, point, 2): a grid round each hinge in turn, half as wide as the annulus."""
+    hinges = outlines[:, [0, -1]]
+    widths = np.hypot(*(hinges[:, 0] - hinges[:, 1]).T)
+    grid = np.stack(np.meshgrid(*[np.linspace(-0.25, 0.25, 5)] * 2), -1).reshape(-1, 2)
+    return (hinges[:, :, None] + widths[:, None, None, None] * grid).reshape(len(outlines), -1, 2)
 
 
 def fan_corners(sector: Array) -> Array:

@@ -129,12 +129,12 @@ def export_views(
 ) -> None:
     """Add a view network to a model folder, in int8 as the `calibration` images set it."""
     images = {"images": torch.from_numpy(calibration[:3].copy())}
-    graph = _traced(
+    graph = traced(
         _Views(network), images, ["views"], dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
     )
     batches = np.array_split(calibration, max(1, len(calibration) // 16))
-    model = ir.from_proto(_quantised(graph, ({"images": batch} for batch in batches)))
-    content = _without_paths(model).SerializeToString()
+    model = ir.from_proto(quantised(graph, ({"images": batch} for batch in batches)))
+    content = without_paths(model).SerializeToString()
     write_bytes(folder / VIEW_GRAPH, content)
     update_card(folder, views={"sha256": hashlib.sha256(content).hexdigest(), **record})
 
@@ -145,7 +145,7 @@ def update_card(folder: Path, **parts: Any) -> None:
     write_json(folder / CARD, stored | parts | {"format_version": FORMAT_VERSION})
 
 
-def _without_paths(model: ir.Model) -> onnx.ModelProto:
+def without_paths(model: ir.Model) -> onnx.ModelProto:
     """The model without the exporter's notes, whose stack traces hold this computer's paths."""
     ir.passes.common.ClearMetadataAndDocStringPass()(model)
     return ir.to_proto(model)
@@ -154,7 +154,7 @@ def _without_paths(model: ir.Model) -> onnx.ModelProto:
 def _graph(network: OSA, calibration: Iterable[Array] | None) -> onnx.ModelProto:
     size = (network.preprocessing.rows, network.preprocessing.cols)
     state = network.initial_state
-    frames = _traced(
+    frames = traced(
         _Frames(network),
         {"images": torch.zeros(3, *size, dtype=torch.uint8), "states": state.repeat(3, 1, 1)},
         [
@@ -168,13 +168,13 @@ def _graph(network: OSA, calibration: Iterable[Array] | None) -> onnx.ModelProto
         dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * 2,
     )
     if calibration is not None:
-        frames = _quantised(frames, (_with_states(network, images) for images in calibration))
+        frames = quantised(frames, (_with_states(network, images) for images in calibration))
     inputs = {"state": state, "keep": torch.eye(state.shape[1]), "write": state.clone()}
-    step = _traced(_Step(network), inputs, ["next", "seen"])
+    step = traced(_Step(network), inputs, ["next", "seen"])
     body = ir.from_proto(onnx.compose.add_prefix(step, "step_")).graph
     model = ir.from_proto(frames)
     _close_loop(model.graph, body, state.numpy())
-    return _without_paths(model)
+    return without_paths(model)
 
 
 def _close_loop(graph: ir.Graph, step: ir.Graph, initial_state: Array) -> None:
@@ -200,7 +200,7 @@ def _close_loop(graph: ir.Graph, step: ir.Graph, initial_state: Array) -> None:
     graph.sort()
 
 
-def _traced(
+def traced(
     module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], **options: Any
 ) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -218,7 +218,7 @@ def _traced(
     return program.model_proto
 
 
-def _quantised(model: onnx.ModelProto, inputs: Iterable[dict[str, Array]]) -> onnx.ModelProto:
+def quantised(model: onnx.ModelProto, inputs: Iterable[dict[str, Array]]) -> onnx.ModelProto:
     heavy = [
         node.name
         for node in model.graph.node

@@ -19,7 +19,7 @@ _AGREEMENT, _EDGE_GREYS = 0.08, 3
 _RULER_STEPS_MM = (2, 5, 10, 20, 50)
 
 
-def has_two_pictures(frames: Array, sector: Array) -> bool:
+def has_two_pictures(sector: Array) -> bool:
     """Whether the screen holds two or more fans of like size, live or frozen."""
     _, _, stats, _ = cv2.connectedComponentsWithStats(resized(sector, _GRID).view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]

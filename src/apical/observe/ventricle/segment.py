@@ -69,7 +69,10 @@ def segment_sighted(
             outputs.append(network.run(images, state))
             state = outputs[-1].state
         confidence = np.concatenate([each.confidence for each in outputs]).astype(float)
-        scores = steadied_scores(np.concatenate([each.scores for each in outputs]), confidence)
+        scores = np.concatenate([each.scores for each in outputs])
+        # Frames beyond the trim, or of another view, must not be mixed into those that count.
+        shown = slice(*(np.flatnonzero(sighting.in_view)[[0, -1]] + (0, 1)))
+        scores[shown] = steadied_scores(scores[shown], confidence[shown])
 
         def finish(chunk: slice) -> None:
             drop_islands(scores[chunk])

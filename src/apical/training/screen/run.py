@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
 from apical.core.arrays import Array
-from apical.training.export import _quantised, _traced, _without_paths
+from apical.training.export import quantised, traced, without_paths
 from apical.training.screen.fonts import font_families, text_lines
 from apical.training.screen.network import Marker, fan_network, ink_network
 from apical.training.screen.patches import ink_example
@@ -147,5 +147,5 @@ def _export(network: Marker, batches: list[list[Example]], path: Path) -> None:
     feeds = [{"images": np.stack([image for image, *_ in batch])} for batch in batches]
     example = {"images": torch.from_numpy(feeds[0]["images"][:2])}
     any_size = dict.fromkeys(range(3), torch.export.Dim.DYNAMIC)
-    model = _traced(network, example, ["logits"], dynamic_shapes=[any_size])
-    onnx.save(_without_paths(ir.from_proto(_quantised(model, feeds))), path)
+    model = traced(network, example, ["logits"], dynamic_shapes=[any_size])
+    onnx.save(without_paths(ir.from_proto(quantised(model, feeds))), path)
