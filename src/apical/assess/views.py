@@ -28,12 +28,13 @@ _HAS_OUTFLOW = np.array([False, False, True, True])
 _LOOKS = np.array(
     [  # Like an A4C or an A2C as it lies; like an A4C or an A2C in a mirror.
         [[0.995, 0.0], [0.005, 0.0]],
-        [[0.0, 0.97], [0.0, 0.03]],
+        [[0.0, 0.94], [0.0, 0.06]],
         [[0.03, 0.2], [0.65, 0.12]],
         [[0.95, 0.04], [0.01, 0.0]],
     ]
 )
-"""How often each view looks each way where nothing is mirrored, as hospital loops do."""
+"""How often each view looks each way where nothing is mirrored, as hospital loops do. An A2C is
+nearly symmetrical, so a zoomed or hazy one is at times taken for its mirror image."""
 _HABITS = np.array([[0, 0, 0, 0], [1, 0, 0, 1], [1, 1, 1, 1]], bool)
 """Which views a laboratory mirrors: none, those that show both ventricles side by side, or all."""
 _HABIT_SHARES = {None: (0.8, 0.1, 0.1), False: (1.0, 0.0, 0.0), True: (0.0, 0.3, 0.7)}
