@@ -40,7 +40,12 @@ def test_a_date_is_never_guessed():
     assert not any(read_dates(["2024-02-30", "March", "2024", "2024-03", "soon"]).values())
     assert read_dates(["45376"]) == {"45376": {date(2024, 3, 25)}}
     assert compared(visit(JANUARY), visit(APRIL, listed_date="09/04/2024"))[1].row()["days"] == 95
-    for day, birth in (("1900-01-01", None), ("1970-01-01", "1971-01-01")):
+    for day, birth in (
+        ("1900-01-01", None),
+        ("1970-01-01", None),
+        ("2099-12-31", None),
+        ("1970-06-01", "1971-01-01"),
+    ):
         assert codes(compared(visit(day, birth_date=birth))[0]) == ["bad_date"]
 
 

@@ -13,8 +13,8 @@ from apical.assess.grouping import Identity, split_exam
 from apical.core.table import folded, plain_name
 
 _PLACEHOLDER = re.compile(r"(anon(ymous|ymi[sz]ed)?|unknown|none|na|no(id|name)|removed|x|0)*")
-_FIRST_YEAR = 1960
-"""An earlier date is an anonymiser's placeholder, or a slip."""
+_FIRST_YEAR, _LAST_YEAR = 1960, 2089
+"""A date outside these is an anonymiser's placeholder, or a slip."""
 _DAY_ZERO = date(1970, 1, 1)
 """What many systems write where they have no date."""
 
@@ -172,8 +172,7 @@ def _when(study: Known, dates: Mapping[str, set[date]]) -> _When:
     if len(days) != 1:
         return _When(None, rank, "ambiguous_date" if days else "bad_date" if text else "no_date")
     (day,) = days
-    # A year's grace, since anonymisers shift dates both ways.
-    plausible = _FIRST_YEAR <= day.year <= date.today().year + 1 and day != _DAY_ZERO
+    plausible = _FIRST_YEAR <= day.year <= _LAST_YEAR and day != _DAY_ZERO
     plausible &= day.isoformat() >= (who.birth_date or "")
     return _When(day if plausible else None, rank, "bad_date")
 
